@@ -1,0 +1,66 @@
+// Reductions, scans and sorting. No dims means every dim. NaN counts as the largest value, and max and min return it.
+
+WICK_OP(Tensor, sum, (optional<ScalarType> dtype = nullopt), (dtype))
+WICK_OP_OUT(sum, (OptionalIntArrayRef dims, bool keepdim = false, optional<ScalarType> dtype = nullopt), (dims, keepdim, dtype))
+WICK_OP_OUT(nansum, (OptionalIntArrayRef dims = nullopt, bool keepdim = false, optional<ScalarType> dtype = nullopt), (dims, keepdim, dtype))
+WICK_OP(Tensor, mean, (optional<ScalarType> dtype = nullopt), (dtype))
+WICK_OP_OUT(mean, (OptionalIntArrayRef dims, bool keepdim = false, optional<ScalarType> dtype = nullopt), (dims, keepdim, dtype))
+WICK_OP_OUT(nanmean, (OptionalIntArrayRef dims = nullopt, bool keepdim = false, optional<ScalarType> dtype = nullopt), (dims, keepdim, dtype))
+WICK_OP(Tensor, prod, (optional<ScalarType> dtype = nullopt), (dtype))
+WICK_OP_OUT(prod, (int64_t dim, bool keepdim = false, optional<ScalarType> dtype = nullopt), (dim, keepdim, dtype))
+WICK_OP_OUT(all, (), ())
+WICK_OP_OUT(all, (OptionalIntArrayRef dims, bool keepdim = false), (dims, keepdim))
+WICK_OP_OUT(any, (), ())
+WICK_OP_OUT(any, (OptionalIntArrayRef dims, bool keepdim = false), (dims, keepdim))
+WICK_OP(Tensor, count_nonzero, (OptionalIntArrayRef dims = nullopt), (dims))
+WICK_OP(Tensor, trace, (), ())
+
+/// Ties share the gradient evenly.
+WICK_OP_OUT(amax, (IntArrayRef dims = {}, bool keepdim = false), (dims, keepdim))
+WICK_OP_OUT(amin, (IntArrayRef dims = {}, bool keepdim = false), (dims, keepdim))
+WICK_OP_PAIR(aminmax, (optional<int64_t> dim = nullopt, bool keepdim = false), (dim, keepdim))
+WICK_OP_OUT(max, (), ())
+WICK_OP_OUT(min, (), ())
+WICK_OP_OUT(max, (const Tensor& other), (other))
+WICK_OP_OUT(min, (const Tensor& other), (other))
+/// Values and indices. The first of equal values wins.
+WICK_OP_PAIR(max, (int64_t dim, bool keepdim = false), (dim, keepdim))
+WICK_OP_PAIR(min, (int64_t dim, bool keepdim = false), (dim, keepdim))
+WICK_OP_OUT(argmax, (optional<int64_t> dim = nullopt, bool keepdim = false), (dim, keepdim))
+WICK_OP_OUT(argmin, (optional<int64_t> dim = nullopt, bool keepdim = false), (dim, keepdim))
+
+/// The divisor is the count less `correction`, which is 1 if unbiased and by default. An `int` is a dim.
+WICK_OP(Tensor, var, (bool unbiased = true), (unbiased))
+WICK_OP(Tensor, var, (int dim), (dim))
+WICK_OP_OUT(var, (OptionalIntArrayRef dims, bool unbiased, bool keepdim = false), (dims, unbiased, keepdim))
+WICK_OP_OUT(var, (OptionalIntArrayRef dims, const optional<Scalar>& correction = nullopt, bool keepdim = false), (dims, correction, keepdim))
+WICK_OP(Tensor, std, (bool unbiased = true), (unbiased))
+WICK_OP(Tensor, std, (int dim), (dim))
+WICK_OP_OUT(std, (OptionalIntArrayRef dims, bool unbiased, bool keepdim = false), (dims, unbiased, keepdim))
+WICK_OP_OUT(std, (OptionalIntArrayRef dims, const optional<Scalar>& correction = nullopt, bool keepdim = false), (dims, correction, keepdim))
+WICK_OP(Tensor, norm, (const Scalar& p = 2), (p))
+WICK_OP_OUT(norm, (const optional<Scalar>& p, IntArrayRef dims, bool keepdim = false, optional<ScalarType> dtype = nullopt), (p, dims, keepdim, dtype))
+WICK_OP(Tensor, dist, (const Tensor& other, const Scalar& p = 2), (other, p))
+/// Scales each slice along `dim` whose `p`-norm is over `max_norm` down to it.
+WICK_OP_INTO(renorm, (const Scalar& p, int64_t dim, const Scalar& max_norm), (p, dim, max_norm))
+WICK_OP_OUT(logsumexp, (IntArrayRef dims, bool keepdim = false), (dims, keepdim))
+WICK_OP_OUT(softmax, (int64_t dim, optional<ScalarType> dtype = nullopt), (dim, dtype))
+WICK_OP_OUT(log_softmax, (int64_t dim, optional<ScalarType> dtype = nullopt), (dim, dtype))
+
+WICK_OP_INTO(cumsum, (int64_t dim, optional<ScalarType> dtype = nullopt), (dim, dtype))
+WICK_OP_INTO(cumprod, (int64_t dim, optional<ScalarType> dtype = nullopt), (dim, dtype))
+WICK_OP_OUT(logcumsumexp, (int64_t dim), (dim))
+WICK_OP_PAIR(cummax, (int64_t dim), (dim))
+WICK_OP_PAIR(cummin, (int64_t dim), (dim))
+WICK_OP_OUT(diff, (int64_t n = 1, int64_t dim = -1), (n, dim))
+
+/// Values and indices. Sorting is always stable.
+WICK_OP_PAIR(sort, (int64_t dim = -1, bool descending = false), (dim, descending))
+WICK_OP_PAIR(sort, (optional<bool> stable, int64_t dim, bool descending), (stable, dim, descending))
+WICK_OP(Tensor, argsort, (int64_t dim = -1, bool descending = false), (dim, descending))
+WICK_OP(Tensor, argsort, (bool stable, int64_t dim, bool descending), (stable, dim, descending))
+WICK_OP_PAIR(topk, (int64_t k, int64_t dim = -1, bool largest = true, bool sorted = true), (k, dim, largest, sorted))
+WICK_OP_PAIR(kthvalue, (int64_t k, int64_t dim = -1, bool keepdim = false), (k, dim, keepdim))
+/// The lower of the two middle values.
+WICK_OP(Tensor, median, (), ())
+WICK_OP_PAIR(median, (int64_t dim, bool keepdim = false), (dim, keepdim))
