@@ -1,0 +1,148 @@
+// Matrix products: walks the batch, shares the work among threads, and picks our own loops or a library's.
+#include "core/shape.h"
+#include "cpu/blas.h"
+#include "cpu/executor.h"
+#include "cpu/simd/lane.h"
+#include "kernel/loop_plan.h"
+#include "wick/core/parallel.h"
+
+namespace wick::cpu {
+namespace {
+
+/// Multiply-adds from which a second thread pays, and from which the libraries' packing does.
+constexpr int64_t kParallelWork = 1 << 17, kLibraryWork = 1 << 28;
+
+template <class T>
+Matrix<T> matrix_of(const View& view) {
+  const auto stride = [&](int dim) { return -dim > view.rank || view.size(dim) == 1 ? 0 : view.stride(dim); };
+  return {view.as<T>(), stride(-2), stride(-1)};
+}
+
+/// For integers, and for complex matrices too small for a library.
+template <class T>
+void plain_product(const Product<T>& p) {
+  for (int64_t i = 0; i < p.m; ++i) {
+    T* out = &p.out(i, 0);
+    for (int64_t j = 0; j < p.n; ++j) out[j] = p.addend.data == nullptr ? T() : p.addend(i, j);
+    for (int64_t k = 0; k < p.k; ++k) {
+      const Lane<T> a = p.a(i, k);
+      const T* b = &p.b(k, 0);
+      const int64_t step = p.b.column_stride, n = p.n;
+      if (step != 1) {
+        for (int64_t j = 0; j < n; ++j) out[j] = (out[j] + a * b[j * step]).value;
+        continue;
+      }
+#pragma omp simd
+      for (int64_t j = 0; j < n; ++j) out[j] = (out[j] + a * b[j]).value;
+    }
+  }
+}
+
+template <class T>
+auto own_loop() {
+  if constexpr (std::is_floating_point_v<T>) {
+    return kernels().real<T>().multiply;
+  } else {
+    return plain_product<T>;
+  }
+}
+
+template <class T>
+bool try_library(const Product<T>& p) {
+  if constexpr (!std::is_integral_v<T>) {
+    const bool large = std::is_floating_point_v<T> ? p.m * p.n * p.k >= kLibraryWork && std::min({p.m, p.n, p.k}) >= 256
+                                                   : p.m * p.n * p.k >= 256;
+    if (!large) return false;
+    for (int64_t i = 0; p.addend.data != nullptr && p.addend.data != p.out.data && i < p.m; ++i)
+      std::copy_n(&p.addend(i, 0), p.n, &p.out(i, 0));
+    return library_product(p, p.addend.data != nullptr);
+  }
+  return false;
+}
+
+/// Splits the longer side of the result among threads. Pieces start on whole tiles, so the split changes no bits.
+template <class T>
+void multiply(const Product<T>& p, int64_t work) {
+  if (try_library(p)) return;
+  if (work < kParallelWork) return own_loop<T>()(p);
+  const bool by_rows = p.m >= p.n;
+  const int64_t unit = by_rows ? 8 : 32, length = by_rows ? p.m : p.n;
+  parallel_for(0, length / unit + (length % unit > 4 || length < unit ? 1 : 0), 1, [&](int64_t first, int64_t last) {
+    const int64_t start = first * unit, end = last * unit + 4 >= length ? length : last * unit;
+    const int64_t row = by_rows ? start : 0, column = by_rows ? 0 : start;
+    own_loop<T>()({by_rows ? end - start : p.m, by_rows ? p.n : end - start, p.k, p.out.at(row, column), p.a.at(row, 0),
+                   p.b.at(0, column), p.addend.at(row, column)});
+  });
+}
+
+template <class T>
+void multiply_batch(const View& out, const View& a, const View& b, const View* addend) {
+  Product<T> p = {out.size(-2),
+                  out.size(-1),
+                  a.size(-1),
+                  matrix_of<T>(out),
+                  matrix_of<T>(a),
+                  matrix_of<T>(b),
+                  addend == nullptr ? Matrix<T>{} : matrix_of<T>(*addend)};
+  // Reading the operands counts too, which matters for vectors.
+  const int64_t work = p.k * (p.m * p.n + 2 * (p.m + p.n)) + 4 * p.m * p.n + 128;
+  if (out.numel == p.m * p.n) return multiply(p, work);
+
+  View batches[] = {out, a, b, addend == nullptr ? out : *addend};
+  for (View& view : batches) view.rank = std::max(view.rank - 2, 0);
+  const kernel::LoopPlan plan(batches[0].shape(), {batches});
+  const int64_t count = count_steps(plan.axes);
+  const bool few = count < 2 * get_num_threads() - 1 && count != get_num_threads();
+  parallel_for(0, count, few && work >= kParallelWork ? count : kParallelWork / work, [&](int64_t first, int64_t last) {
+    Product<T> one = p;
+    const auto loop = own_loop<T>();
+    for (kernel::Odometer at(plan.axes, 4, first); first < last; ++first, at.next()) {
+      const auto pointer = [&](int k) { return reinterpret_cast<T*>(batches[k].data + at.offsets[k]); };
+      one.out.data = pointer(0);
+      one.a.data = pointer(1);
+      one.b.data = pointer(2);
+      if (addend != nullptr) one.addend.data = pointer(3);
+      work < 256 ? loop(one) : multiply(one, work);
+    }
+  });
+}
+
+Tensor to_float(const View& view) {
+  DimVector sizes = view.shape();
+  for (int d = 0; d < view.rank - 2; ++d) sizes[d] = view.strides[d] == 0 ? 1 : sizes[d];
+  const IntArrayRef strides(view.strides, view.rank);
+  Tensor wide = allocate_dense("matmul", sizes, strides_in_order(sizes, stride_order(sizes, strides)), kFloat, kCPU);
+  executor.copy(kernel::initialise(wide), view.with(sizes, strides));
+  return wide;
+}
+
+/// 16-bit floats are summed in float and rounded once.
+void multiply_halves(const View& out, const View& a, const View& b, const View* addend) {
+  if (out.type == kBFloat16 && has_bfloat16_products() && std::min({out.size(-2), out.size(-1), a.size(-1)}) >= 64) {
+    if (addend != nullptr && addend->data != out.data) executor.copy(out, *addend);
+    if (bfloat16_product(out, a, b, addend != nullptr)) return;
+  }
+  const Tensor result = allocate("matmul", out.shape(), kFloat, kCPU), left = to_float(a), right = to_float(b);
+  const View sums = kernel::initialise(result);
+  if (addend != nullptr) executor.copy(sums, *addend);
+  multiply_batch<float>(sums, kernel::read(left), kernel::read(right), addend == nullptr ? nullptr : &sums);
+  executor.copy(out, sums);
+}
+
+}  // namespace
+
+void CpuExecutor::matmul(const View& out, const View& a, const View& b, const View* addend) {
+  if (addend != nullptr && out.size(-1) > 1 && matrix_of<char>(*addend).column_stride != 1) {
+    copy(out, *addend);
+    addend = &out;
+  }
+  visit_type(out.type, [&]<class T>() {
+    if constexpr (isReducedFloatingType(scalar_type_of<T>)) {
+      multiply_halves(out, a, b, addend);
+    } else if constexpr (!std::is_same_v<T, bool>) {
+      multiply_batch<T>(out, a, b, addend);
+    }
+  });
+}
+
+}  // namespace wick::cpu
