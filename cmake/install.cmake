@@ -1,0 +1,16 @@
+# Installs a CMake package that stands alone: the shared libraries that wick needs go beside it, in lib/wick.
+include(CMakePackageConfigHelpers)
+
+set_target_properties(wick PROPERTIES INSTALL_RPATH "$ORIGIN/wick")
+install(TARGETS wick torch EXPORT wick LIBRARY DESTINATION lib)
+install(DIRECTORY include/wick DESTINATION include)
+install(DIRECTORY include/compat DESTINATION include/wick)
+install(EXPORT wick NAMESPACE wick:: FILE wickConfig.cmake DESTINATION lib/cmake/wick)
+write_basic_package_version_file(wickConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/wickConfigVersion.cmake DESTINATION lib/cmake/wick)
+
+install(CODE [[
+  file(GET_RUNTIME_DEPENDENCIES LIBRARIES "$<TARGET_FILE:wick>" RESOLVED_DEPENDENCIES_VAR libraries
+       PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")
+  file(INSTALL ${libraries} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/wick" FOLLOW_SYMLINK_CHAIN)
+]])

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "wick/wick.h"
+#include "wick_compat.h"
