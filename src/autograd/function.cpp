@@ -89,6 +89,9 @@ variable_list CustomCall::run(const std::type_info& function, FunctionRef<variab
       overwrite(step, result);
     } else {
       step.output(outputs.back());
+      // A write to an output that shows an input's memory would change that input behind its history.
+      const auto shares = [&](const Tensor& input) { return input.is_alias_of(result); };
+      outputs.back().impl()->set(TensorImpl::kUntrackedView, std::ranges::any_of(inputs_, shares));
     }
   }
   for (const Tensor& tensor : std::exchange(context->saved_, {})) {
