@@ -37,6 +37,11 @@ Tensor filled(const char* op, Tensor tensor, const Scalar& value, const TensorOp
   return finish(std::move(tensor), options);
 }
 
+Tensor& filled_out(const char* op, Tensor& out, IntArrayRef sizes, const Scalar& value) {
+  checked_numel(op, sizes);
+  return detail::write_out(op, out, filled(op, allocate(op, {}, options_like(op, out, {})), value, {}).expand(sizes));
+}
+
 /// `start + i * step`, worked out in int64 or double.
 Tensor sequence(const char* op, int64_t count, const Scalar& start, const Scalar& step, Device device) {
   Tensor values =
@@ -201,10 +206,10 @@ Tensor logspace(const Scalar& start, const Scalar& end, int64_t steps, double ba
                    options);
 }
 
-Tensor& zeros_out(Tensor& out, IntArrayRef sizes) { return full_out(out, sizes, 0); }
-Tensor& ones_out(Tensor& out, IntArrayRef sizes) { return full_out(out, sizes, 1); }
+Tensor& zeros_out(Tensor& out, IntArrayRef sizes) { return filled_out("zeros_out", out, sizes, 0); }
+Tensor& ones_out(Tensor& out, IntArrayRef sizes) { return filled_out("ones_out", out, sizes, 1); }
 Tensor& full_out(Tensor& out, IntArrayRef sizes, const Scalar& value) {
-  return detail::write_out("full_out", out, out.new_full({}, value).expand(sizes));
+  return filled_out("full_out", out, sizes, value);
 }
 Tensor& eye_out(Tensor& out, int64_t rows, optional<int64_t> columns) {
   return detail::write_out("eye_out", out, eye(rows, columns.value_or(rows), out.options()));

@@ -114,7 +114,9 @@ TensorOptions integer_options(const TensorOptions& options) {
 }
 
 /// Uninitialised, and not yet finished.
-Tensor blank_like(const Tensor& like, const TensorOptions& options, optional<MemoryFormat> format = nullopt) {
+Tensor blank_like(const char* op, const Tensor& like, const TensorOptions& options = {},
+                  optional<MemoryFormat> format = nullopt) {
+  check_defined(op, like);
   return empty_like(like, options.requires_grad(false).is_variable(true), format);
 }
 
@@ -199,7 +201,7 @@ Tensor bernoulli(const Tensor& self, const Source& generator) {
 }
 
 Tensor bernoulli(const Tensor& self, double p, const Source& generator) {
-  return empty_like(self).bernoulli_(p, generator);
+  return blank_like("bernoulli", self).bernoulli_(p, generator);
 }
 
 Tensor multinomial(const Tensor& self, int64_t samples, bool replacement, const Source& generator) {
@@ -265,25 +267,26 @@ Tensor randperm(int64_t n, const Source& generator, const TensorOptions& options
 }
 
 Tensor rand_like(const Tensor& like, const TensorOptions& options, optional<MemoryFormat> format) {
-  return finish(blank_like(like, options, format).uniform_(), options);
+  return finish(blank_like("rand_like", like, options, format).uniform_(), options);
 }
 Tensor randn_like(const Tensor& like, const TensorOptions& options, optional<MemoryFormat> format) {
-  return finish(blank_like(like, options, format).normal_(), options);
+  return finish(blank_like("randn_like", like, options, format).normal_(), options);
 }
 Tensor randint_like(const Tensor& like, int64_t high, const TensorOptions& options) {
   return randint_like(like, 0, high, options);
 }
 Tensor randint_like(const Tensor& like, int64_t low, int64_t high, const TensorOptions& options) {
-  return finish(blank_like(like, options).random_(low, high), options);
+  return finish(blank_like("randint_like", like, options).random_(low, high), options);
 }
 
 Tensor normal(double mean, double std, IntArrayRef sizes, const Source& generator, const TensorOptions& options) {
   return finish(allocate("normal", sizes, options).normal_(mean, std, generator), options);
 }
 Tensor normal(const Tensor& mean, double std, const Source& generator) {
-  return empty_like(mean).normal_(0, std, generator).add_(mean.detach());
+  return blank_like("normal", mean).normal_(0, std, generator).add_(mean.detach());
 }
 Tensor normal(double mean, const Tensor& std, const Source& generator) {
+  check_defined("normal", std);
   return normal(std.new_full({}, mean), std, generator);
 }
 
