@@ -1,0 +1,161 @@
+#include "support/test_device.h"
+
+#include <atomic>
+#include <cstring>
+#include <stdexcept>
+
+#include "core/runtime.h"
+#include "cpu/executor.h"
+
+namespace wick::testing {
+namespace {
+
+using kernel::Combine;
+using kernel::Elements;
+using kernel::Indices;
+using kernel::View;
+
+std::atomic<int64_t> transfers, live_bytes;
+thread_local DeviceIndex current = 0;
+thread_local bool fail_allocation = false;
+
+/// Not a `wick::Error`, so that a test which expects one of those cannot pass on a broken device rule.
+void require(bool condition, const char* rule) {
+  if (!condition) throw std::logic_error(str("test device: ", rule));
+}
+
+// No address has these bits set. They are below the top byte, which some processors ignore.
+constexpr int kTagShift = 52;
+uintptr_t tag_of(Device device) { return device.is_cpu() ? 0 : static_cast<uintptr_t>(device.index() + 1); }
+
+/// Tags a host address, or untags a device's.
+char* flip_tag(const void* address, Device device) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(address) ^ tag_of(device) << kTagShift);
+}
+
+char* host_address(const void* address, Device device) {
+  require(reinterpret_cast<uintptr_t>(address) >> kTagShift == tag_of(device), "the memory is on another device");
+  return flip_tag(address, device);
+}
+
+class Runtime final : public DeviceRuntime {
+ public:
+  void* allocate(size_t bytes, Device device) override {
+    require(device.has_index(), "an allocation needs an index");
+    WICK_CHECK_AS(OutOfMemoryError, !std::exchange(fail_allocation, false), "allocate: no room for ", bytes,
+                  " bytes on ", device);
+    void* data = GetAllocator(kCPU)->allocate(bytes, kCPU);
+    live_bytes += static_cast<int64_t>(bytes);
+    return flip_tag(data, device);
+  }
+  void deallocate(void* data, size_t bytes, Device device) noexcept override {
+    live_bytes -= static_cast<int64_t>(bytes);
+    GetAllocator(kCPU)->deallocate(flip_tag(data, device), bytes, kCPU);
+  }
+  int device_count() const override { return 2; }
+  DeviceIndex current_index() const override { return current; }
+  void set_current_index(DeviceIndex index) override { current = index; }
+  void synchronize(DeviceIndex /*index*/) override {}
+};
+
+class Executor final : public kernel::Executor {
+ public:
+  explicit Executor(DeviceIndex index) : device_(kPrivateUse1, index) {}
+
+  void copy(const View& to, const View& from) override { cpu::executor.copy(output(to), input(from)); }
+  void transfer(void* to, Device to_device, const void* from, Device from_device, size_t bytes,
+                bool /*non_blocking*/) override {
+    require(to_device == device_ || from_device == device_, "neither side of a transfer is on this device");
+    ++transfers;
+    std::memcpy(host_address(to, to_device), host_address(from, from_device), bytes);
+  }
+  void map(ArrayRef<View> outputs, const Elements& elements) override {
+    std::vector<View> views;
+    for (const View& view : outputs) views.push_back(output(view));
+    cpu::executor.map(views, {elements.program, elements.compute, inputs(elements)});
+  }
+  void reduce(Combine combine, const View& out, IntArrayRef sizes, const Elements& elements, double divisor) override {
+    cpu::executor.reduce(combine, output(out), sizes, {elements.program, elements.compute, inputs(elements)}, divisor);
+  }
+  void find_extreme(Combine combine, const View& values, const View& positions, const View& rows) override {
+    cpu::executor.find_extreme(combine, output(values), output(positions), input(rows));
+  }
+  void scan(Combine combine, const View& out, const View* positions, const View& rows) override {
+    const View found = positions != nullptr ? output(*positions) : View{};
+    cpu::executor.scan(combine, output(out), positions != nullptr ? &found : nullptr, input(rows));
+  }
+  void sort(const View& values, const View& positions, const View& rows, bool descending) override {
+    cpu::executor.sort(output(values), output(positions), input(rows), descending);
+  }
+  void softmax(const View& out, const View& rows, bool logarithm) override {
+    cpu::executor.softmax(output(out), input(rows), logarithm);
+  }
+  void gather(const View& out, const View& source, const Indices& indices) override {
+    cpu::executor.gather(output(out), input(source), {indices.op, inputs(indices), indices.wraps});
+  }
+  void scatter(Combine combine, const View& out, const View& source, const Indices& indices) override {
+    cpu::executor.scatter(combine, output(out), input(source), {indices.op, inputs(indices), indices.wraps});
+  }
+  void compact(const View& out, const View& mask, const View* source) override {
+    const View values = source != nullptr ? input(*source) : View{};
+    cpu::executor.compact(output(out), input(mask), source != nullptr ? &values : nullptr);
+  }
+  void sequence(const View& out, const Scalar& start, const Scalar& step) override {
+    cpu::executor.sequence(output(out), start, step);
+  }
+  void random(const View& out, kernel::Distribution distribution, Generator::Position position) override {
+    cpu::executor.random(output(out), distribution, position);
+  }
+  void matmul(const View& out, const View& a, const View& b, const View* addend) override {
+    const View values = addend != nullptr ? input(*addend) : View{};
+    cpu::executor.matmul(output(out), input(a), input(b), addend != nullptr ? &values : nullptr);
+  }
+
+ private:
+  View output(View view) const {
+    require(!view.on_host, "an output is on the host");
+    if (view.data != nullptr) view.data = host_address(view.data, device_);
+    view.on_host = true;
+    return view;
+  }
+  View input(const View& view) const {
+    if (!view.on_host) return output(view);
+    for (int d = 0; d < view.rank; ++d) {
+      require(view.size(d) == 1 || view.stride(d) == 0, "an input on the host has more than one value");
+    }
+    return view;
+  }
+  std::vector<View> inputs(const Elements& elements) const {
+    std::vector<View> views;
+    for (const View& view : elements.inputs) views.push_back(input(view));
+    return views;
+  }
+  std::vector<kernel::Index> inputs(const Indices& indices) const {
+    std::vector<kernel::Index> list = indices.list.vec();
+    for (kernel::Index& index : list) index.positions = input(index.positions);
+    return list;
+  }
+
+  Device device_;
+};
+
+kernel::Executor& find_executor(DeviceIndex index) {
+  static Executor executors[] = {Executor(0), Executor(1)};
+  require(index == 0 || index == 1, "an executor needs an index");
+  return executors[index];
+}
+
+}  // namespace
+
+void register_test_device() {
+  static auto* const runtime = new Runtime;  // never destroyed, since static tensors may outlive it
+  register_runtime(kPrivateUse1, runtime);
+  kernel::register_executors(kPrivateUse1, find_executor);
+}
+
+int64_t test_device_transfers() { return transfers; }
+int64_t test_device_bytes() { return live_bytes; }
+void fail_next_test_device_allocation() { fail_allocation = true; }
+
+}  // namespace wick::testing
