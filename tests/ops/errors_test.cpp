@@ -269,7 +269,7 @@ TEST_F(BadInput, Types) {
   BAD("rand", rand({2}, kLong));
   BAD("randn", randn({2}, kInt));
   BAD("ones", ones({2}, ScalarType::Undefined));
-  BAD("ones", ones({2}, dtype(kLong).requires_grad(true)));
+  BAD("requires_grad", ones({2}, dtype(kLong).requires_grad(true)));
 }
 
 TEST_F(BadInput, Indices) {
