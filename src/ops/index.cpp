@@ -167,6 +167,11 @@ Tensor into::index_add(Target target, const Tensor& self, int64_t dim, const Ten
 Tensor into::index_fill(Target target, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& value) {
   const Selection selection = slices("index_fill", self, dim, index, true);
   check_rank("index_fill", value, 0, 0);
+  if (tape::wanted(value)) {
+    // Through a mask, a slice whose index repeats counts once in the gradient of `value`.
+    const Tensor filled = zeros_like(self, kBool).index_fill_(dim, index, true);
+    return deliver("index_fill", target, self.masked_fill(filled, value.to(self)));
+  }
   return scatter_selection(Combine::kReplace, target, self, selection, value.to(self));
 }
 

@@ -110,16 +110,15 @@ void check_ranks(const char* op, const Tensor& a, int64_t a_rank, const Tensor& 
   WICK_CHECK(a_rank < 3 || a.size(0) == b.size(0), op, ": the batches of ", a.sizes(), " and ", b.sizes(), " differ");
 }
 
-/// `beta * self + alpha * term`.
+/// `beta * self + alpha * term` in the type of `self`.
 Tensor blend(const char* op, Target target, const Tensor& self, const Scalar& beta, Tensor term, const Scalar& alpha) {
-  check_alike(op, self, term);
+  check_same_device(op, self, term);
   WICK_CHECK(broadcasts_to(self.sizes(), term.sizes()), op, ": cannot broadcast ", self.sizes(),
              " to the product's shape ", term.sizes());
-  const ScalarType type = term.scalar_type();
   if (!alpha.equal(1)) term = std::move(term) * alpha;
   if (!beta.equal(0)) term = std::move(term).add(self, beta);
   if (beta.equal(0) && tape::wanted(self)) term = term + self.clone().zero_();
-  return deliver(op, target, term.to(type));
+  return deliver(op, target, term.to(self.scalar_type()));
 }
 
 /// A factor of a product that is about to overwrite `target`, safe to save.
@@ -127,14 +126,19 @@ Tensor apart(Target target, const Tensor& factor) {
   return target.kind == Target::kInPlace && factor.is_alias_of(*target.tensor) ? factor.clone() : factor;
 }
 
+/// A factor of a term for `blend`. Half types are widened, so that the result rounds once and the term cannot overflow.
+Tensor blended_factor(Target target, const Tensor& factor) {
+  return isReducedFloatingType(factor.scalar_type()) ? factor.to(kFloat) : apart(target, factor);
+}
+
 Tensor add_product(const char* op, int64_t rank, Target target, const Tensor& self, const Tensor& a, const Tensor& b,
                    const Scalar& beta, const Scalar& alpha) {
-  check_defined(op, self);
+  check_alike(op, self, a);
   check_ranks(op, a, rank, b, rank);
   check_product(op, a, b, -2);
   if (beta.equal(1) && alpha.equal(1))
     return deliver(op, target, product(op, apart(target, a), apart(target, b), self));
-  return blend(op, target, self, beta, product(op, apart(target, a), apart(target, b)), alpha);
+  return blend(op, target, self, beta, product(op, blended_factor(target, a), blended_factor(target, b)), alpha);
 }
 
 Tensor outer_product(const char* op, const Tensor& a, const Tensor& b) {
@@ -185,12 +189,19 @@ Tensor into::baddbmm(Target target, const Tensor& self, const Tensor& a, const T
 Tensor into::addmv(Target target, const Tensor& self, const Tensor& a, const Tensor& b, const Scalar& beta,
                    const Scalar& alpha) {
   check_ranks("addmv", a, 2, b, 1);
-  return blend("addmv", target, self, beta, general_product("addmv", apart(target, a), apart(target, b)), alpha);
+  check_alike("addmv", self, a);
+  check_alike("addmv", a, b);
+  Tensor term = general_product("addmv", blended_factor(target, a), blended_factor(target, b));
+  return blend("addmv", target, self, beta, std::move(term), alpha);
 }
 
 Tensor into::addr(Target target, const Tensor& self, const Tensor& a, const Tensor& b, const Scalar& beta,
                   const Scalar& alpha) {
-  return blend("addr", target, self, beta, outer_product("addr", apart(target, a), apart(target, b)), alpha);
+  check_defined("addr", self);
+  check_ranks("addr", a, 1, b, 1);
+  const Tensor addend = self.to(promoteTypes(self.scalar_type(), result_type(a, b)));
+  Tensor term = outer_product("addr", blended_factor(target, a), blended_factor(target, b));
+  return blend("addr", target, addend, beta, std::move(term), alpha);
 }
 
 Tensor into::addbmm(Target target, const Tensor& self, const Tensor& a, const Tensor& b, const Scalar& beta,

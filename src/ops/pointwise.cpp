@@ -2,11 +2,20 @@
 #include "ops/formula.h"
 
 namespace wick {
+namespace {
+
+/// The formula for `op` with a second operand like `other`. Only the gradient at a bound differs.
+constexpr Op formula_for(Op op, const Scalar& /*other*/) { return op; }
+constexpr Op formula_for(Op op, const Tensor& /*other*/) {
+  return op == Op::clamp_min ? Op::maximum : op == Op::clamp_max ? Op::minimum : op;
+}
+
+}  // namespace
 
 // clang-format off
 #define WICK_UNARY(f) Tensor into::f(Target target, const Tensor& self) { return apply(#f, Op::f, target, {self}); }
 #define WICK_BINARY_WITH(f, Other) \
-  Tensor into::f(Target target, const Tensor& self, const Other& other) { return apply(#f, Op::f, target, {self, other}); }
+  Tensor into::f(Target target, const Tensor& self, const Other& other) { return apply(#f, formula_for(Op::f, other), target, {self, other}); }
 #define WICK_BINARY_TENSOR(f) WICK_BINARY_WITH(f, Tensor)
 #define WICK_BINARY(f) WICK_BINARY_WITH(f, Tensor) WICK_BINARY_WITH(f, Scalar)
 #include "wick/ops/formulas.inc"
@@ -42,10 +51,12 @@ Tensor divide_rounded(Target target, const Tensor& self, const Operand& other, o
                target, {self, other});
 }
 
-Tensor clamp_between(Target target, const Tensor& self, const optional<Operand>& min, const optional<Operand>& max) {
-  if (min && max) return apply("clamp", Op::clamp, target, {self, *min, *max});
+template <class Bound>
+Tensor clamp_between(Op both, Target target, const Tensor& self, const Bound& min, const Bound& max) {
+  if (min && max) return apply("clamp", both, target, {self, *min, *max});
   WICK_CHECK_VALUE(min || max, "clamp: neither bound is given");
-  return apply("clamp", min ? Op::clamp_min : Op::clamp_max, target, {self, min ? *min : *max});
+  const auto& bound = min ? *min : *max;
+  return apply("clamp", formula_for(min ? Op::clamp_min : Op::clamp_max, bound), target, {self, bound});
 }
 
 Tensor choose(const char* name, Target target, const Tensor& condition, const Operand& yes, const Operand& no) {
@@ -91,7 +102,7 @@ Tensor into::pow(Target target, const Tensor& self, const Scalar& exponent) {
   const double power = exponent.isComplex() ? kernel::kNaN : exponent.toDouble();
   WICK_CHECK_VALUE(!isIntegralType(type, true) || power >= 0, "pow: integers cannot be raised to the negative power ",
                    exponent);
-  if (type == self.scalar_type() && power == 2) return apply("pow", Op::square, target, {self});
+  if (type == self.scalar_type() && (power == 2 || power == 3)) return apply("pow", power == 2 ? Op::square : Op::cube, target, {self});
   if (isFloatingType(type) && power == 0.5) return apply("pow", Op::half_power, target, {self});
   // Up to here, repeated multiplication stays within 4 ULP.
   const bool small = std::abs(power) <= 4 && power == std::trunc(power);
@@ -112,11 +123,11 @@ Tensor into::lerp(Target target, const Tensor& self, const Tensor& end, const Sc
 }
 
 Tensor into::clamp(Target target, const Tensor& self, const optional<Scalar>& min, const optional<Scalar>& max) {
-  return clamp_between(target, self, min ? optional<Operand>(*min) : nullopt, max ? optional<Operand>(*max) : nullopt);
+  return clamp_between(Op::clamp, target, self, min, max);
 }
 
 Tensor into::clamp(Target target, const Tensor& self, OptionalTensorRef min, OptionalTensorRef max) {
-  return clamp_between(target, self, min ? optional<Operand>(*min) : nullopt, max ? optional<Operand>(*max) : nullopt);
+  return clamp_between(Op::clamp_to_tensors, target, self, min, max);
 }
 
 Tensor into::round(Target target, const Tensor& self, int64_t decimals) {
@@ -127,8 +138,8 @@ Tensor into::round(Target target, const Tensor& self, int64_t decimals) {
 }
 
 Tensor into::logit(Target target, const Tensor& self, optional<double> eps) {
-  if (!eps || !self.defined()) return apply("logit", Op::logit, target, {self});
-  return deliver("logit", target, preserved(target, self).clamp(*eps, 1 - *eps).logit());
+  if (!eps) return apply("logit", Op::logit, target, {self});
+  return apply("logit", Op::clamped_logit, target, {self, Scalar(*eps), Scalar(1 - *eps)});
 }
 
 Tensor into::nan_to_num(Target target, const Tensor& self, optional<double> nan, optional<double> posinf,

@@ -30,7 +30,8 @@ Tensor Reduced::run(Combine combine, const kernel::Elements& elements, ScalarTyp
                    sizes_);
   Tensor result = allocate(op_, result_sizes_, type, device_);
   if (count == 0 || result.numel() == 0) {
-    fill_elements(initialise(result), device_, combine == Combine::kProduct ? 1 : 0 / divisor);
+    const double value = combine == Combine::kProduct ? 1 : 0 / divisor;
+    fill_elements(initialise(result), device_, isComplexType(type) ? Scalar(complex(value, 0 / divisor)) : value);
     return result;
   }
   const DimVector strides = contiguous_strides(kept_sizes_);
@@ -61,7 +62,7 @@ Tensor total(const char* op, const Tensor& self, IntArrayRef dims, bool keepdim,
   Tensor result = accumulate(Combine::kSum, reduced, self, dtype, divisor);
   if (tape::wanted(self) && isDifferentiableType(result.scalar_type())) {
     Step(op, {self}, [=](Backward& pass) {
-      pass.give(0, reduced.spread(divisor == 1 ? pass.grad() : pass.grad() / divisor));
+      pass.give(0, reduced.spread(divisor <= 1 ? pass.grad() : pass.grad() / divisor));
     }).output(result);
   }
   return result;

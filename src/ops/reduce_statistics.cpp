@@ -12,7 +12,10 @@ Tensor spread_of(const char* op, const Tensor& self, IntArrayRef dims, double co
   if (self.is_complex()) {
     Tensor both = spread_of(op, real(self), dims, correction, keepdim, false) +
                   spread_of(op, imag(self), dims, correction, keepdim, false);
-    return root ? both.sqrt() : both;
+    if (!root) return both;
+    // As for real input, the gradient is zero where the variance is.
+    const Tensor varies = both > 0;
+    return where(varies, where(varies, both, 1).sqrt(), both.detach());
   }
   // Two passes, because the mean of squares less the square of the mean cancels.
   const ScalarType compute = toOpMathType(self.scalar_type());
@@ -28,6 +31,7 @@ Tensor spread_of(const char* op, const Tensor& self, IntArrayRef dims, double co
            const Tensor x = pass.saved(0), deviation = pass.saved(1);
            const Tensor slope =
                root ? pass.grad() / deviation.masked_fill(deviation == 0, kernel::kInfinity) : 2 * pass.grad();
+           if (reduced.count == 0) return pass.give(0, reduced.spread(pass.grad()));
            pass.give(0, (x - x.mean(reduced.dims(), true)) * (reduced.kept(slope) / freedom));
          })
         .save(self)
@@ -45,6 +49,8 @@ Tensor vector_norm(const char* op, const Tensor& self, double p, IntArrayRef dim
   if (self.is_complex()) return vector_norm(op, self.abs(), p, dims, keepdim);
   if (p == 0) return self.sign().abs().masked_fill(self.isnan(), 1).sum(dims, keepdim);
   if (p == 1) return self.abs().sum(dims, keepdim);
+  WICK_CHECK_INDEX(p > 0 || reduced.count > 0, op, ": there are no elements in dims ", reduced.dims(), " of shape ",
+                   self.sizes(), " to take the ", p, "-norm of");
   if (std::isinf(p)) return p > 0 ? self.abs().amax(dims, keepdim) : self.abs().amin(dims, keepdim);
 
   static const Program powers = kernel::trace<2>([](Expr x, Expr order) { return pow(abs(x), order); });
