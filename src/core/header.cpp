@@ -65,8 +65,14 @@ void detail::release(TensorImpl* impl) noexcept {
 }
 
 Tensor allocate(const char* op, IntArrayRef sizes, ScalarType type, Device device) {
-  const int64_t numel = checked_numel(op, sizes);
-  const size_t bytes = checked_bytes(op, numel, type);
+  // Sizes this modest cannot overflow, so they skip the full checks.
+  int64_t numel = 1, bits = 0;
+  for (const int64_t size : sizes) {
+    numel *= size;
+    bits |= size;
+  }
+  size_t bytes = numel * elementSize(type);
+  if (sizes.size() > 4 || (bits >> 14) != 0 || bytes == 0) bytes = checked_bytes(op, checked_numel(op, sizes), type);
   const bool pooled = device.is_cpu() && chosen_host_allocator.load(std::memory_order_relaxed) == nullptr;
   Allocator* allocator = pooled ? pooled_allocator : GetAllocator(device.type());
   const bool in_block = pooled && bytes <= kLargestInlineData;

@@ -24,7 +24,7 @@ Evaluator::Evaluator(const kernel::Elements& elements, const kernel::Axis& rows,
 }
 
 int64_t Evaluator::capacity_for(const kernel::Elements& elements) {
-  const size_t bytes = elements.program.code.size() > 2 ? 2048 : 4096;
+  const size_t bytes = elements.program.values() > 6 ? 2048 : elements.program.values() > 2 ? 4096 : 8192;
   return static_cast<int64_t>(bytes / std::min<size_t>(elementSize(elements.compute), 8));
 }
 
@@ -57,7 +57,7 @@ void Evaluator::load(int input, char* data) {
   values_[input] = data;
 }
 
-void Evaluator::run(const int64_t* offsets, int64_t rows, int64_t columns, void* destination) {
+void Evaluator::run(const int64_t* offsets, int64_t rows, int64_t columns, void* destination, bool streaming) {
   const Program& program = elements_.program;
   const bool same_shape = rows == rows_ && columns == columns_;
   rows_ = rows;
@@ -80,7 +80,8 @@ void Evaluator::run(const int64_t* offsets, int64_t rows, int64_t columns, void*
     const bool direct = destination != nullptr && &instruction == &program.code.back();
     const bool once = !direct && uniform == (1U << arity) - 1;
     void* result = direct ? destination : buffer(value);
-    kernels_.map(instruction.op, elements_.compute)(result, operands, uniform, once ? 1 : rows * columns);
+    kernels_.map(instruction.op, elements_.compute)(result, operands, uniform | (direct && streaming ? kStreamed : 0),
+                                                    once ? 1 : rows * columns);
     values_[value] = result;
     uniform_ = (uniform_ & ~(uint64_t{1} << value)) | uint64_t{once} << value;
     ++value;

@@ -20,7 +20,7 @@ class Evaluator {
   static int64_t cost_of(const kernel::Elements& elements);
 
   /// Evaluates the tile at each operand's `offsets`. Given `destination`, the last instruction writes there.
-  void run(const int64_t* offsets, int64_t rows, int64_t columns, void* destination = nullptr);
+  void run(const int64_t* offsets, int64_t rows, int64_t columns, void* destination = nullptr, bool streaming = false);
   /// One of the program's values for the last tile, as contiguous elements of the compute type.
   const char* dense(int value);
   /// Writes such a value out, in any type and strides.

@@ -33,6 +33,9 @@ extern CpuExecutor& executor;
 /// The number of cheap element operations from which a second thread pays.
 inline constexpr int64_t kGrain = 32768;
 
+/// Results of this size would be out of the cache before they are read, so they are written past it.
+inline constexpr int64_t kStreamingBytes = int64_t{16} << 20;
+
 /// How many items, each of `work` operations, make a grain.
 inline int64_t grain_of(int64_t work) { return work >= kGrain ? 1 : kGrain / (work + 1); }
 

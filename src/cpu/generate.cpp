@@ -12,9 +12,14 @@ namespace {
 template <class T>
 void fill_sequence(const View& out, T start, T step) {
   parallel_for(0, out.numel, kGrain / 2, [&](int64_t first, int64_t last) {
-    T* values = out.as<T>();
-#pragma omp simd
-    for (int64_t i = first; i < last; ++i) values[i] = start + static_cast<T>(i) * step;
+    constexpr int kBlock = 256;
+    T values[kBlock];
+    for (; first < last; first += kBlock) {
+      const auto base = static_cast<T>(first);
+      for (int i = 0; i < kBlock; ++i) values[i] = start + (base + static_cast<T>(i)) * step;
+      kernels().cast(out.type, scalar_type_of<T>)(out.data + first * elementSize(out.type), values,
+                                                  std::min<int64_t>(kBlock, last - first));
+    }
   });
 }
 
@@ -28,7 +33,7 @@ void shape_bits(void* bits, size_t bytes, kernel::Distribution distribution) {
 }  // namespace
 
 void CpuExecutor::sequence(const View& out, const Scalar& start, const Scalar& step) {
-  if (out.type == kLong) return fill_sequence(out, start.toLong(), step.toLong());
+  if (start.isIntegral(true) && step.isIntegral(true)) return fill_sequence(out, start.toLong(), step.toLong());
   fill_sequence(out, start.toDouble(), step.toDouble());
 }
 

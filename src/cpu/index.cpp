@@ -33,76 +33,130 @@ SmallVector<View, 2> positions_of(const Indices& indices) {
   return views;
 }
 
-/// A run along the innermost loop.
-struct Line {
-  const Indices& indices;
-  const Axis& axis;
-  const int64_t* offsets;
-  char* out;
-  char* source;
-  int64_t length;
-
-  int64_t out_stride() const { return axis.strides[0]; }
-  int64_t source_stride() const { return axis.strides[indices.list.size() + 1]; }
-
-  /// Whether every element moves by the same amount.
-  bool moves_whole() const {
-    return std::all_of(axis.strides + 1, axis.strides + 1 + indices.list.size(), std::logical_not());
-  }
-
-  /// How many elements the indices move element `i` by.
-  int64_t shift(int64_t i) const {
-    int64_t total = 0;
-    for (size_t k = 0; k < indices.list.size(); ++k) {
-      const Index& index = indices.list[k];
-      total += checked(indices, load(index.positions.data + offsets[k + 1] + i * axis.strides[k + 1]), index.size) *
-               index.stride;
+/// The two innermost loops. Indices may change along the line, and each moves a whole run of elements.
+struct Walk {
+  Walk(const View& out, const View& source, const Indices& used)
+      : indices(used), positions(positions_of(used)), plan(out.shape(), {out, positions, source}) {
+    const auto* first = plan.axes.empty() ? nullptr : plan.axes[0].strides + 1;
+    if (first != nullptr && std::all_of(first, first + positions.size(), std::logical_not())) {
+      run = plan.axes[0];
+      plan.axes.erase(plan.axes.begin());
     }
-    return total;
+    if (plan.axes.empty()) plan.axes.push_back(kernel::kOnce);
+    line = plan.axes[0];
   }
 
-  /// Calls `body(out element, source element, shift)`.
+  int source() const { return plan.operands - 1; }
+  bool has_dense_runs(int64_t size) const { return run.strides[0] == size && run.strides[source()] == size; }
+
+  /// Calls `body(out run, source run, shift in elements)` for `count` steps along the line.
   template <class Body>
-  [[gnu::always_inline]] void each(const Body& body) const {
-    const int64_t to_step = out_stride(), from_step = source_stride(), count = length;
-    char *to = out, *from = source;
-    if (indices.list.size() > 1) {
-      for (int64_t i = 0; i < count; ++i) body(to + i * to_step, from + i * from_step, shift(i));
+  [[gnu::always_inline]] void each(const int64_t* offsets, int64_t count, const Body& body) const {
+    const int64_t to_step = line.strides[0], from_step = line.strides[source()];
+    char *to = plan.views[0]->data + offsets[0], *from = plan.views[source()]->data + offsets[source()];
+    const int64_t size = indices.list[0].size, stride = indices.list[0].stride, step = line.strides[1];
+    const char* position = positions[0].data + offsets[1];
+    if (positions.size() == 1) {
+#pragma GCC unroll 4
+      for (const Indices& known = indices; count > 0; --count, to += to_step, from += from_step, position += step) {
+        body(to, from, checked(known, load(position), size) * stride);
+      }
       return;
     }
-    const int64_t size = indices.list[0].size, stride = indices.list[0].stride, step = axis.strides[1];
-    const char* position = indices.list[0].positions.data + offsets[1];
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i, to += to_step, from += from_step, position += step)
-      body(to, from, checked(indices, load(position), size) * stride);
+    // The shifts of a batch come first, so that many of its scattered accesses can be under way at once.
+    constexpr int64_t kBatch = 256;
+    for (int64_t start = 0; start < count; start += kBatch) {
+      const int64_t length = std::min(kBatch, count - start);
+      int64_t shifts[kBatch];
+      std::fill_n(shifts, length, 0);
+      for (size_t k = 0; k < positions.size(); ++k) {
+        const Index index = indices.list[k];
+        const int64_t apart = line.strides[k + 1];
+        position = index.positions.data + offsets[k + 1] + start * apart;
+        for (int64_t i = 0; i < length; ++i)
+          shifts[i] += checked(indices, load(position + i * apart), index.size) * index.stride;
+      }
+      for (int64_t i = 0; i < length; ++i, to += to_step, from += from_step) body(to, from, shifts[i]);
+    }
   }
+
+  const Indices& indices;
+  SmallVector<View, 2> positions;
+  /// Its loops are the line and those outside it.
+  LoopPlan plan;
+  Axis run = kernel::kOnce, line;
 };
 
 template <class T>
-void gather_line(const Line& line) {
+void gather_line(const Walk& walk, const int64_t* offsets, int64_t count, bool streaming) {
   constexpr int64_t kSize = sizeof(T);
-  if (!line.moves_whole())
-    return line.each([](char* to, const char* from, int64_t shift) { std::memcpy(to, from + shift * kSize, kSize); });
-  kernels().copy(scalar_type_of<T>)({line.out, 0, line.out_stride()},
-                                    {line.source + line.shift(0) * kSize, 0, line.source_stride()}, 1, line.length);
+  const int64_t length = walk.run.size, to_step = walk.run.strides[0], from_step = walk.run.strides[walk.source()];
+  if (length == 1) {
+    // When most of a short stretch is read at random, the next line's stretch is fetched in order meanwhile.
+    const Index& index = walk.indices.list[0];
+    const int64_t stretch = index.size * index.stride * kSize;
+    if (walk.plan.axes.size() > 1 && walk.line.strides[walk.source()] == 0 &&
+        stretch <= std::min<int64_t>(count * 64, 65536)) {
+      const char* next =
+          walk.plan.views[walk.source()]->data + offsets[walk.source()] + walk.plan.axes[1].strides[walk.source()];
+      return walk.each(offsets, count, [&next, step = stretch / count](char* to, const char* from, int64_t shift) {
+        __builtin_prefetch(std::exchange(next, next + step));
+        std::memcpy(to, from + shift * kSize, kSize);
+      });
+    }
+    return walk.each(offsets, count,
+                     [](char* to, const char* from, int64_t shift) { std::memcpy(to, from + shift * kSize, kSize); });
+  }
+  if (length * kSize >= 64 && walk.has_dense_runs(kSize)) {
+    const auto stream = streaming && length * kSize >= 512 ? kernels().stream : nullptr;
+    return walk.each(offsets, count, [=](char* to, const char* from, int64_t shift) {
+      stream != nullptr ? stream(to, from + shift * kSize, length * kSize)
+                        : void(std::memcpy(to, from + shift * kSize, length * kSize));
+    });
+  }
+  walk.each(offsets, count, [=](char* to, const char* from, int64_t shift) {
+    for (int64_t i = 0; i < length; ++i) std::memcpy(to + i * to_step, from + shift * kSize + i * from_step, kSize);
+  });
 }
 
+/// The shifts that one thread takes care of.
+struct Share {
+  int64_t first = 0, last = INT64_MAX;
+};
+
 template <Combine How, class T>
-void scatter_line(const Line& line) {
+void scatter_line(const Walk& walk, const int64_t* offsets, int64_t count, Share share) {
   constexpr int64_t kSize = sizeof(T);
-  const auto loop = How == kSum ? kernels().map(kernel::Op::add, scalar_type_of<T>) : nullptr;
-  if (loop != nullptr && line.out_stride() == kSize && line.source_stride() == kSize && line.moves_whole()) {
-    char* to = line.out + line.shift(0) * kSize;
-    const void* operands[] = {to, line.source};
-    return loop(to, operands, 0, line.length);
-  }
-  if (How == kReplace && line.moves_whole()) {
-    return kernels().copy(scalar_type_of<T>)({line.out + line.shift(0) * kSize, 0, line.out_stride()},
-                                             {line.source, 0, line.source_stride()}, 1, line.length);
-  }
-  line.each([](char* to, const char* from, int64_t shift) {
-    T& element = reinterpret_cast<T*>(to)[shift];
+  const auto put = [](char* to, const char* from) {
+    T& element = *reinterpret_cast<T*>(to);
     element = combine<How>(element, *reinterpret_cast<const T*>(from));
+  };
+  const int64_t length = walk.run.size, to_step = walk.run.strides[0], from_step = walk.run.strides[walk.source()];
+  if (length == 1)
+    return walk.each(offsets, count, [=](char* to, const char* from, int64_t shift) { put(to + shift * kSize, from); });
+  const bool dense = length >= 16 && walk.has_dense_runs(kSize);
+  const MapLoop add = How == kSum && dense ? kernels().map(kernel::Op::add, scalar_type_of<T>) : nullptr;
+  walk.each(offsets, count, [=](char* to, const char* from, int64_t shift) {
+    if (shift < share.first || shift >= share.last) return;
+    to += shift * kSize;
+    if (How == kReplace && dense) {
+      std::memcpy(to, from, length * kSize);
+    } else if (const void* operands[] = {to, from}; add != nullptr) {
+      add(to, operands, 0, length);
+    } else {
+      for (int64_t i = 0; i < length; ++i) put(to + i * to_step, from + i * from_step);
+    }
+  });
+}
+
+/// Shares a plan among threads, as pieces of its innermost loop: `body(offsets, length)`. A step costs `work`.
+template <class Body>
+void share_pieces(LoopPlan& plan, int64_t work, const Body& body) {
+  const int64_t size = plan.axes[0].size, length = std::min(size, grain_of(4 * work));
+  cut(plan.axes[0], plan.operands, length);
+  parallel_for(0, count_steps(plan.axes), grain_of(length * work + 32), [&](int64_t first, int64_t last) {
+    for (Odometer at(plan.axes, plan.operands, first); first < last; ++first, at.next())
+      body(at.offsets, std::min(length, size - at.position[0] * length));
   });
 }
 
@@ -112,66 +166,61 @@ void check_all(const Indices& indices, const Index& index) {
     if (plan.axes[d].strides[0] == 0) plan.axes.erase(&plan.axes[d]);
   }
   if (plan.axes.empty()) plan.axes.push_back(kernel::kOnce);
-  const Axis line = plan.axes[0];
-  const ArrayRef<Axis> outer = ArrayRef<Axis>(plan.axes).slice(1);
-  parallel_for(0, count_steps(outer), grain_of(2 * line.size), [&](int64_t first, int64_t last) {
-    for (Odometer at(outer, 1, first); first < last; ++first, at.next()) {
-      const char* positions = index.positions.data + at.offsets[0];
-      for (int64_t i = 0; i < line.size; ++i) checked(indices, load(positions + i * line.strides[0]), index.size);
+  share_pieces(plan, 1, [&, step = plan.axes[0].strides[0]](const int64_t* offsets, int64_t count) {
+    const char* positions = index.positions.data + offsets[0];
+    const int64_t last = index.size - 1;
+    int64_t signs = 0;
+    if (step == sizeof(int64_t)) {
+#pragma omp simd reduction(| : signs)
+      for (int64_t i = 0; i < count; ++i)
+        signs |=
+            reinterpret_cast<const int64_t*>(positions)[i] | (last - reinterpret_cast<const int64_t*>(positions)[i]);
+      if (signs >= 0) return;
     }
+    for (int64_t i = 0; i < count; ++i) checked(indices, load(positions + i * step), index.size);
   });
 }
 
 }  // namespace
 
 void CpuExecutor::gather(const View& out, const View& source, const Indices& indices) {
-  const auto positions = positions_of(indices);
-  LoopPlan plan(out.shape(), {out, positions, source});
-  if (plan.axes.empty()) plan.axes.push_back(kernel::kOnce);
-  const Axis axis = plan.axes[0];
-  const int64_t length = std::min<int64_t>(axis.size, 4096);
-  cut(plan.axes[0], plan.operands, length);
+  Walk walk(out, source, indices);
   const auto loop = visit_type(out.type, []<class T>() { return gather_line<T>; });
-  parallel_for(0, count_steps(plan.axes), grain_of(2 * length + 32), [&](int64_t first, int64_t last) {
-    for (Odometer at(plan.axes, plan.operands, first); first < last; ++first, at.next()) {
-      loop({indices, axis, at.offsets, out.data + at.offsets[0], source.data + at.offsets[plan.operands - 1],
-            std::min(length, axis.size - at.position[0] * length)});
-    }
+  const bool streaming = out.numel * static_cast<int64_t>(elementSize(out.type)) >= kStreamingBytes;
+  share_pieces(walk.plan, walk.run.size + 2, [&](const int64_t* offsets, int64_t count) {
+    loop(walk, offsets, count, streaming);
+    if (streaming && walk.run.size > 1) kernels().finish_streaming();
   });
 }
 
 void CpuExecutor::scatter(Combine combine, const View& out, const View& source, const Indices& indices) {
   for (const Index& index : indices.list) check_all(indices, index);
-  const auto positions = positions_of(indices);
-  LoopPlan plan(out.shape(), {out, positions, source});
-  if (plan.axes.empty()) plan.axes.push_back(kernel::kOnce);
+  const Walk walk(out, source, indices);
   const auto loop = visit_type(out.type, [&]<class T>() {
-    if constexpr (!isComplexType(scalar_type_of<T>)) {
-      if (combine == kMax || combine == kMin) return combine == kMax ? scatter_line<kMax, T> : scatter_line<kMin, T>;
-    }
     return combine == kSum       ? scatter_line<kSum, T>
            : combine == kProduct ? scatter_line<kProduct, T>
                                  : scatter_line<kReplace, T>;
   });
-
-  // Threads split a loop along which the output moves whatever the indices are, so they never meet.
-  size_t shared = 0;
-  for (size_t d = 1; d < plan.axes.size(); ++d) shared = plan.axes[d].strides[0] != 0 ? d : shared;
-  const Axis split = plan.axes[shared];
-  const int64_t grain = split.strides[0] == 0
-                            ? split.size
-                            : std::max<int64_t>(grain_of(2 * out.numel / split.size), shared == 0 ? 255 : 1);
-  parallel_for(0, split.size, grain, [&](int64_t first, int64_t last) {
-    kernel::Axes axes = plan.axes;
-    axes[shared].size = last - first;
+  const auto scatter_part = [&](size_t axis, int64_t first, int64_t last, Share share) {
+    kernel::Axes axes = walk.plan.axes;
+    axes[axis].size = last - first;
     const ArrayRef<Axis> outer = ArrayRef<Axis>(axes).slice(1);
-    Odometer at(outer, plan.operands, 0);
-    for (int k = 0; k < plan.operands; ++k) at.offsets[k] += first * split.strides[k];
-    for (int64_t steps = count_steps(outer); steps > 0; --steps, at.next()) {
-      loop({indices, axes[0], at.offsets, out.data + at.offsets[0], source.data + at.offsets[plan.operands - 1],
-            axes[0].size});
-    }
-  });
+    Odometer at(outer, walk.plan.operands, 0);
+    for (int k = 0; k < walk.plan.operands; ++k) at.offsets[k] += first * axes[axis].strides[k];
+    for (int64_t steps = count_steps(outer); steps > 0; --steps, at.next()) loop(walk, at.offsets, axes[0].size, share);
+  };
+
+  // Threads never meet: they split a loop along which the output moves, or else the places that long runs go to.
+  for (size_t axis = walk.plan.axes.size(); axis-- > 0;) {
+    const int64_t size = walk.plan.axes[axis].size;
+    if (walk.plan.axes[axis].strides[0] == 0) continue;
+    return parallel_for(0, size, grain_of(2 * out.numel / size),
+                        [&](int64_t first, int64_t last) { scatter_part(axis, first, last, {}); });
+  }
+  int64_t places = 1;
+  for (const Index& index : indices.list) places += (index.size - 1) * index.stride;
+  parallel_for(0, places, walk.run.size >= 16 && out.numel > kGrain ? 1 : places,
+               [&](int64_t first, int64_t last) { scatter_part(0, 0, walk.line.size, {first, last}); });
 }
 
 }  // namespace wick::cpu

@@ -12,8 +12,8 @@ using kernel::Axis;
 using kernel::Elements;
 using kernel::LoopPlan;
 
-/// Results of this size would be out of the cache before they are read, so they are written past it.
-constexpr int64_t kStreamingBytes = int64_t{16} << 20;
+/// The size of tiles that need no buffers.
+constexpr int64_t kUnbuffered = 16384;
 
 /// Cuts a plan's two innermost loops into tiles.
 class Tiling {
@@ -23,10 +23,10 @@ class Tiling {
     const bool transposing = bring_transposed_axis_in();
     columns = plan.axes[0];
     rows = plan.axes[1];
-    if (transposing) capacity = std::max<int64_t>(capacity, 4096);
-    width = std::min(columns.size, transposing ? std::max<int64_t>(64, capacity / rows.size) : capacity);
+    if (transposing) capacity = 128 * 128;
+    width = std::min(columns.size, transposing ? std::max<int64_t>(128, capacity / rows.size) : capacity);
     // Long rows go one by one, since then no operand needs packing.
-    height = !transposing && width > 256 && capacity <= 4096 ? 1 : std::min(rows.size, capacity / width);
+    height = !transposing && width > 256 && capacity < kUnbuffered ? 1 : std::min(rows.size, capacity / width);
     cut(plan.axes[0], plan.operands, width);
     cut(plan.axes[1], plan.operands, height);
   }
@@ -73,36 +73,111 @@ class Tiling {
 
 int64_t bytes_of(const View& view) { return view.numel * static_cast<int64_t>(elementSize(view.type)); }
 
-/// One formula over operands that are all flat and of the compute type needs no plan.
-bool map_flat(const View& out, const Elements& elements) {
-  const kernel::Program& program = elements.program;
-  if (program.code.size() != 1 || !program.constants.empty() || !out.contiguous || out.type != elements.compute)
-    return false;
-  const kernel::Program::Instruction& instruction = program.code[0];
-  const int arity = kernel::formula(instruction.op).operands;
-  const void* operands[kernel::kMaxArity];
-  unsigned uniform = 0;
-  for (int k = 0; k < arity; ++k) {
-    const View& in = elements.inputs[instruction.arguments[k]];
-    if (in.type != out.type || (in.numel != 1 && (in.numel != out.numel || !in.contiguous))) return false;
-    operands[k] = in.data;
-    uniform |= unsigned{in.numel == 1} << k;
+/// The last two dims of a view.
+Grid grid_of(const View& view) {
+  const auto stride = [&](int dim) {
+    return -dim > view.rank || view.size(dim) == 1 ? 0
+                                                   : view.stride(dim) * static_cast<int64_t>(elementSize(view.type));
+  };
+  return {view.data, stride(-2), stride(-1)};
+}
+
+/// One formula over operands that are all of the compute type. Where rows are contiguous, it needs no evaluator.
+class SingleFormula {
+ public:
+  static bool fits(ArrayRef<View> outputs, const Elements& elements) {
+    const kernel::Program& program = elements.program;
+    bool uncast = outputs[0].type == elements.compute;
+    for (const View& input : elements.inputs) uncast &= input.type == elements.compute;
+    return uncast && outputs.size() == 1 && program.code.size() == 1 && program.constants.empty();
   }
-  const MapLoop loop = kernels().map(instruction.op, out.type);
-  if (out.numel <= 1024) {
-    loop(out.data, operands, uniform, out.numel);
+
+  SingleFormula(const View& out, const Elements& elements, bool streaming)
+      : out_(out),
+        elements_(elements),
+        instruction_(elements.program.code[0]),
+        arity_(kernel::formula(instruction_.op).operands),
+        size_(static_cast<int64_t>(elementSize(out.type))),
+        loop_(kernels().map(instruction_.op, out.type)),
+        streamed_(streaming ? kStreamed : 0) {}
+
+  /// Each of these runs the formula and returns true if the operands suit it.
+  bool run_flat() const {
+    const void* operands[kernel::kMaxArity];
+    unsigned uniform = streamed_;
+    for (int k = 0; k < arity_; ++k) {
+      const View& in = input(k);
+      if (!out_.contiguous || (in.numel != 1 && (in.numel != out_.numel || !in.contiguous))) return false;
+      operands[k] = in.data;
+      uniform |= unsigned{in.numel == 1} << k;
+    }
+    if (out_.numel <= 1024) {
+      loop_(out_.data, operands, uniform, out_.numel);
+      return true;
+    }
+    // Threads split on whole cache lines.
+    parallel_for(0, (out_.numel + 63) / 64, kGrain / 64 / Evaluator::cost_of(elements_),
+                 [&](int64_t first, int64_t last) {
+                   const void* part[kernel::kMaxArity];
+                   for (int k = 0; k < arity_; ++k)
+                     part[k] = input(k).data + ((uniform >> k & 1) != 0 ? 0 : first * 64 * size_);
+                   loop_(out_.data + first * 64 * size_, part, uniform, std::min(last * 64, out_.numel) - first * 64);
+                   if (streamed_ != 0) kernels().finish_streaming();
+                 });
     return true;
   }
-  // Threads split on whole cache lines.
-  const auto size = static_cast<int64_t>(elementSize(out.type));
-  parallel_for(0, (out.numel + 63) / 64, kGrain / 64 / Evaluator::cost_of(elements), [&](int64_t first, int64_t last) {
-    const void* part[kernel::kMaxArity];
-    for (int k = 0; k < arity; ++k)
-      part[k] = static_cast<const char*>(operands[k]) + ((uniform >> k & 1) != 0 ? 0 : first * 64 * size);
-    loop(out.data + first * 64 * size, part, uniform, std::min(last * 64, out.numel) - first * 64);
-  });
-  return true;
-}
+
+  bool run_few_rows() const {
+    if (out_.rank != 2 || out_.size(0) > 8 || out_.numel > 4096 || out_.stride(1) != 1) return false;
+    Grid grids[kernel::kMaxArity];
+    for (int k = 0; k < arity_; ++k) {
+      grids[k] = grid_of(input(k));
+      if (!is_row(grids[k].column_stride)) return false;
+    }
+    run_rows(grid_of(out_), grids, out_.size(0), out_.size(1));
+    return true;
+  }
+
+  bool run_long_rows(LoopPlan& plan) const {
+    if (plan.axes.empty()) return false;
+    const Axis& row = plan.axes[0];
+    if (row.size * size_ < 256 || row.strides[0] != size_) return false;
+    if (!std::all_of(row.strides, row.strides + plan.operands, [&](int64_t stride) { return is_row(stride); }))
+      return false;
+    const Tiling tiling(plan, kUnbuffered);
+    tiling.share(out_.numel * Evaluator::cost_of(elements_), [&](int64_t first, int64_t last) {
+      tiling.visit(first, last, [&](const int64_t* offsets, int64_t rows, int64_t columns) {
+        Grid grids[kernel::kMaxArity];
+        for (int k = 0; k < arity_; ++k) grids[k] = tiling.grid(1 + instruction_.arguments[k], offsets);
+        run_rows(tiling.grid(0, offsets), grids, rows, columns);
+      });
+      if (streamed_ != 0) kernels().finish_streaming();
+    });
+    return true;
+  }
+
+ private:
+  const View& input(int k) const { return elements_.inputs[instruction_.arguments[k]]; }
+  bool is_row(int64_t stride) const { return stride == 0 || stride == size_; }
+
+  void run_rows(Grid to, const Grid* grids, int64_t rows, int64_t columns) const {
+    unsigned uniform = streamed_;
+    for (int k = 0; k < arity_; ++k) uniform |= unsigned{grids[k].column_stride == 0} << k;
+    for (int64_t r = 0; r < rows; ++r) {
+      const void* operands[kernel::kMaxArity];
+      for (int k = 0; k < arity_; ++k) operands[k] = grids[k].data + r * grids[k].row_stride;
+      loop_(to.data + r * to.row_stride, operands, uniform, columns);
+    }
+  }
+
+  const View& out_;
+  const Elements& elements_;
+  const kernel::Program::Instruction& instruction_;
+  int arity_;
+  int64_t size_;
+  MapLoop loop_;
+  unsigned streamed_;
+};
 
 bool should_stream(const View& out, ArrayRef<View> inputs) {
   return bytes_of(out) >= kStreamingBytes &&
@@ -113,14 +188,17 @@ bool should_stream(const View& out, ArrayRef<View> inputs) {
 
 void CpuExecutor::map(ArrayRef<View> outputs, const Elements& elements) {
   const bool streaming = outputs.size() == 1 && should_stream(outputs[0], elements.inputs);
-  if (outputs.size() == 1 && !streaming && map_flat(outputs[0], elements)) return;
+  optional<SingleFormula> single;
+  if (SingleFormula::fits(outputs, elements)) single.emplace(outputs[0], elements, streaming);
+  if (single && (single->run_flat() || single->run_few_rows())) return;
+  LoopPlan plan(outputs[0].shape(), {outputs, elements.inputs});
+  if (single && single->run_long_rows(plan)) return;
 
   const kernel::Program& program = elements.program;
   const int count = static_cast<int>(outputs.size());
-  LoopPlan plan(outputs[0].shape(), {outputs, elements.inputs});
   const Tiling tiling(plan, Evaluator::capacity_for(elements));
   int last_output = -1;
-  for (int k = 0; k < count && !program.code.empty() && !streaming; ++k) {
+  for (int k = 0; k < count && !program.code.empty(); ++k) {
     if (program.outputs[k] == program.values() - 1 && outputs[k].type == elements.compute) last_output = k;
   }
   tiling.share(outputs[0].numel * (Evaluator::cost_of(elements) + 1), [&](int64_t first, int64_t last) {
@@ -128,7 +206,7 @@ void CpuExecutor::map(ArrayRef<View> outputs, const Elements& elements) {
     const auto size = static_cast<int64_t>(elementSize(elements.compute));
     tiling.visit(first, last, [&](const int64_t* offsets, int64_t rows, int64_t columns) {
       const bool direct = last_output >= 0 && is_dense(tiling.grid(last_output, offsets), rows, columns, size);
-      evaluator.run(offsets, rows, columns, direct ? tiling.grid(last_output, offsets).data : nullptr);
+      evaluator.run(offsets, rows, columns, direct ? tiling.grid(last_output, offsets).data : nullptr, streaming);
       for (int k = 0; k < count; ++k) {
         if (!direct || k != last_output)
           evaluator.store(program.outputs[k], tiling.grid(k, offsets), outputs[k].type, streaming);
@@ -150,18 +228,10 @@ void CpuExecutor::copy(const View& to, const View& from) {
 
   const CopyLoop loop = kernels().copy(to.type);
   if (to.rank <= 2 && to.numel <= 1024) {
-    const auto grid = [](const View& view) {
-      const auto stride = [&](int dim) {
-        return -dim > view.rank || view.size(dim) == 1
-                   ? 0
-                   : view.stride(dim) * static_cast<int64_t>(elementSize(view.type));
-      };
-      return Grid{view.data, stride(-2), stride(-1)};
-    };
-    return loop(grid(to), grid(from), to.rank == 2 ? to.size(0) : 1, to.rank == 0 ? 1 : to.size(-1));
+    return loop(grid_of(to), grid_of(from), to.rank == 2 ? to.size(0) : 1, to.rank == 0 ? 1 : to.size(-1));
   }
   LoopPlan plan(to.shape(), {to, from});
-  const Tiling tiling(plan, 8192);
+  const Tiling tiling(plan, kUnbuffered);
   tiling.share(to.numel, [&](int64_t first, int64_t last) {
     tiling.visit(first, last, [&](const int64_t* offsets, int64_t rows, int64_t columns) {
       loop(tiling.grid(0, offsets), tiling.grid(1, offsets), rows, columns);

@@ -66,13 +66,13 @@ class Executor {
 
   /// `out[i] = source[i, moved by the indices]`. The source and the indices broadcast to the shape of `out`.
   virtual void gather(const View& out, const View& source, const Indices& indices) = 0;
-  /// The transpose of gather, over the shape of `out`. Repeated positions combine in order.
+  /// The transpose of gather, over the shape of `out`. Repeated positions replace, add or multiply in order.
   /// Nothing is written if an index is bad.
   virtual void scatter(Combine combine, const View& out, const View& source, const Indices& indices) = 0;
   /// For each true of a contiguous mask, the element of a contiguous source, or with no source its int64 coordinates.
   virtual void compact(const View& out, const View& mask, const View* source) = 0;
 
-  /// Fills a contiguous view of int64 or double with `start + i * step`.
+  /// Fills a contiguous view with `start + i * step`, worked out in int64 if both are integers and else in double.
   virtual void sequence(const View& out, const Scalar& start, const Scalar& step) = 0;
   /// Fills a contiguous view. It uses up as many bytes of the stream as it has, rounded up to a step.
   virtual void random(const View& out, Distribution distribution, Generator::Position position) = 0;

@@ -42,10 +42,8 @@ Tensor& filled_out(const char* op, Tensor& out, IntArrayRef sizes, const Scalar&
   return detail::write_out(op, out, filled(op, allocate(op, {}, options_like(op, out, {})), value, {}).expand(sizes));
 }
 
-/// `start + i * step`, worked out in int64 or double.
-Tensor sequence(const char* op, int64_t count, const Scalar& start, const Scalar& step, Device device) {
-  Tensor values =
-      allocate(op, {count}, start.isIntegral(true) && step.isIntegral(true) ? kLong : kDouble, resolve(device));
+Tensor sequence(const char* op, int64_t count, const Scalar& start, const Scalar& step, const TensorOptions& options) {
+  Tensor values = allocate(op, {count}, options);
   if (count > 0) executor(values.device()).sequence(initialise(values), start, step);
   return values;
 }
@@ -70,16 +68,17 @@ Tensor stepped(const char* op, const Scalar& start, const Scalar& end, const Sca
     count = static_cast<int64_t>(
         std::max<__int128_t>(distance / step.toLong() + (inclusive || distance % step.toLong() != 0 ? 1 : 0), 0));
   }
-  return converted(op, sequence(op, count, start, step, options.device()), options);
+  return finish(sequence(op, count, start, step, options), options);
 }
 
 /// The second half is counted back from the end, so that both ends are exact.
 Tensor spaced(const char* op, double start, double end, int64_t steps, Device device) {
   WICK_CHECK_VALUE(steps >= 0, op, ": the number of steps, ", steps, ", is negative");
-  if (steps <= 1) return full({steps}, start, TensorOptions(kDouble).device(device));
+  const TensorOptions doubles = TensorOptions(kDouble).device(device);
+  if (steps <= 1) return full({steps}, start, doubles);
   const double step = (end - start) / static_cast<double>(steps - 1);
   const int64_t half = steps / 2;
-  return cat({sequence(op, half, start, step, device), sequence(op, steps - half, end, -step, device).flip(0)});
+  return cat({sequence(op, half, start, step, doubles), sequence(op, steps - half, end, -step, doubles).flip(0)});
 }
 
 /// The shape and the widest type of nested braces.

@@ -1,5 +1,7 @@
 #include "ops/formula.h"
 
+#include "cpu/simd/kernels.h"
+
 namespace wick {
 namespace {
 
@@ -145,6 +147,59 @@ void check_destination(const char* name, Target target, const Survey& survey, Sc
   check_writable(name, out, recording);
 }
 
+/// The commonest small call needs no promotion, broadcast, plan or thread, so it goes straight to the compiled loop:
+/// contiguous CPU tensors of one shape, all float or all double, and real scalars. Returns whether this is one.
+bool apply_directly(const char* name, Op op, Target target, ArrayRef<Operand> operands, Tensor& result) {
+  const Tensor* first = operands[0].tensor != nullptr ? operands[0].tensor : operands[operands.size() - 1].tensor;
+  const Domain domain = kernel::formula(op).domain;
+  if (first == nullptr || target.kind == Target::kOut || !domain.has(Domain::kFloat) || domain.has(Domain::kGivesBool))
+    return false;
+  const TensorImpl& model = *first->impl();
+  const ScalarType type = model.dtype;
+  const bool in_place = target.kind == Target::kInPlace;
+  if ((type != kFloat && type != kDouble) || model.numel == 0 || model.numel > 1024) return false;
+  if (in_place && (target.tensor != first || model.flags != 0 || model.base != nullptr)) return false;
+
+  const void* data[kernel::kMaxArity];
+  union {
+    float narrow;
+    double wide;
+  } scalars[kernel::kMaxArity];
+  unsigned uniform = 0;
+  bool requires_grad = false;
+  for (size_t k = 0; k < operands.size(); ++k) {
+    if (const Scalar* scalar = operands[k].scalar) {
+      const auto value = scalar->unchecked_to<double>();
+      if (scalar->isComplex() || !(std::abs(value) < 1e38)) return false;
+      type == kFloat ? void(scalars[k].narrow = scalar->unchecked_to<float>()) : void(scalars[k].wide = value);
+      data[k] = &scalars[k];
+      uniform |= 1U << k;
+      continue;
+    }
+    const Tensor& tensor = *operands[k].tensor;
+    const TensorImpl& impl = *tensor.impl();
+    if (impl.dtype != type || !impl.contiguous || !impl.device.is_cpu()) return false;
+    if (&impl != &model && (impl.sizes() != model.sizes() || (in_place && may_overlap(*first, tensor)))) return false;
+    requires_grad |= impl.requires_grad();
+    data[k] = read(tensor).data;
+  }
+
+  const cpu::MapLoop loop = cpu::kernels().map(op, type);
+  const bool recording = requires_grad && this_thread.grad_enabled;
+  if (in_place) {
+    if (!recording) loop(write(*first).data, data, uniform, model.numel);
+    return !recording;
+  }
+  result = allocate(name, model.sizes(), type, kCPU);
+  loop(initialise(result).data, data, uniform, model.numel);
+  if (optional<Step> step; recording) {
+    const bool saves_result = record_formula(step, name, op, type, operands, nullptr);
+    step->output(result);
+    if (saves_result) step->save_output(result);
+  }
+  return true;
+}
+
 }  // namespace
 
 ScalarType promoted_type(ArrayRef<Operand> operands) {
@@ -163,6 +218,7 @@ ScalarType promoted_type(ArrayRef<Operand> operands) {
 }
 
 Tensor apply(const char* name, Op op, Target target, ArrayRef<Operand> operands) {
+  if (Tensor result; apply_directly(name, op, target, operands, result)) return result;
   const Survey survey(name, operands);
   if (target.kind == Target::kOut) {
     check_defined(name, *target.tensor);

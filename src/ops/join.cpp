@@ -29,12 +29,12 @@ Tensor join(const char* op, TensorList tensors, int64_t dim) {
   dim = wrap_dim(op, dim, model);
   DimVector sizes = model.sizes();
   ScalarType type = model.scalar_type();
-  MemoryFormat format = model.suggest_memory_format();
+  MemoryFormat format = model.is_contiguous() ? MemoryFormat::Contiguous : model.suggest_memory_format();
   int64_t total = 0;
   bool recording = false;
   for (const Tensor& tensor : tensors) {
     check_same_device(op, model, tensor);
-    type = promoteTypes(type, tensor.scalar_type());
+    if (tensor.scalar_type() != type) type = promoteTypes(type, tensor.scalar_type());
     recording |= tape::wanted(tensor);
     if (is_skipped(tensor)) continue;
     if (tensor.dim() == model.dim()) sizes[dim] = tensor.size(dim);

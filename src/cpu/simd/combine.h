@@ -27,7 +27,7 @@ constexpr T identity() {
 /// Whether `candidate` displaces `best` as the largest (kMax) or smallest (kMin). The first NaN beats everything.
 template <kernel::Combine How, class T>
 [[gnu::always_inline]] inline bool beats(T candidate, T best) {
-  return best == best && !(How == kernel::Combine::kMax ? candidate <= best : candidate >= best);
+  return (best == best) & !(How == kernel::Combine::kMax ? candidate <= best : candidate >= best);
 }
 
 template <kernel::Combine How, class T>

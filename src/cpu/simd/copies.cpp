@@ -62,6 +62,20 @@ HWY_INLINE void fill_rows(Grid to, Grid from, int64_t rows, int64_t columns) {
   }
 }
 
+/// `from` runs backwards along rows of at least one vector.
+template <class T>
+HWY_INLINE void reverse_rows(Grid to, Grid from, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<T> tag;
+  constexpr int64_t kLanes = hn::MaxLanes(tag);
+  for (int64_t r = 0; r < rows; ++r, to.data += to.row_stride, from.data += from.row_stride) {
+    for (int64_t next = 0; next < columns; next += kLanes) {
+      const int64_t c = std::min(next, columns - kLanes);
+      const auto lanes = hn::BitCast(tag, hn::LoadU(Bytes(), bytes(moved(from, 0, c + kLanes - 1).data)));
+      hn::StoreU(hn::BitCast(Bytes(), hn::Reverse(tag, lanes)), Bytes(), bytes(moved(to, 0, c).data));
+    }
+  }
+}
+
 /// Transposes as many rows as 16 bytes hold, by as many columns as `tag` has lanes. Each 16-byte block of a vector is
 /// a square of its own, and log2(rows) rounds of interleaving transpose a square.
 template <class Tag>
@@ -105,6 +119,9 @@ HWY_INLINE void transpose(Grid to, Grid from, int64_t rows, int64_t columns) {
   const int64_t whole_rows = rows - rows % kRows, whole_columns = columns - columns % kColumns;
   for (int64_t top = 0; top < whole_rows; top += kLine) {
     for (int64_t left = 0; left < whole_columns; left += kLine) {
+      // Each column of the source is a stream of its own, and there are too many for the hardware to foresee.
+      for (int64_t c = left; c < std::min(left + kLine, whole_columns); ++c)
+        hwy::Prefetch(moved(from, top + 2 * kLine, c).data);
       for (int64_t r = top; r < std::min(top + kLine, whole_rows); r += kRows) {
         for (int64_t c = left; c < std::min(left + kLine, whole_columns); c += kColumns) {
           transpose_strip(tag, moved(to, r, c), moved(from, r, c));
@@ -129,6 +146,8 @@ void copy(Grid to, Grid from, int64_t rows, int64_t columns) {
     using T = hwy::UnsignedFromSize<Size>;
     if (to.column_stride == Size && from.column_stride == 0 && length >= kVectorBytes)
       return fill_rows<T>(to, from, rows, columns);
+    if (to.column_stride == Size && from.column_stride == -Size && length >= kVectorBytes)
+      return reverse_rows<T>(to, from, rows, columns);
     if (to.column_stride == Size && from.row_stride == Size) return transpose<T>(to, from, rows, columns);
   }
   copy_elements<Size>(to, from, rows, columns);

@@ -11,6 +11,8 @@ using kernel::Combine;
 
 /// Bit k of `uniform` says that operand k is one value for all elements. `out` may be an operand.
 using MapLoop = void (*)(void* out, const void* const* operands, unsigned uniform, size_t count);
+/// Added to `uniform`, lets a loop write past the cache.
+inline constexpr unsigned kStreamed = 1U << kernel::kMaxArity;
 using CastLoop = void (*)(void* out, const void* in, size_t count);
 
 /// A matrix in memory, with strides in bytes.

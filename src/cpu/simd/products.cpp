@@ -78,10 +78,10 @@ template <class T>
 void blocked(const Product<T>& p) {
   static constexpr auto kTiles = make_tiles<T>(std::make_index_sequence<size_t{kTileRows} * kTileVectors>());
   constexpr int64_t kLanes = Vec<T>::kLanes, kWidth = kTileVectors * kLanes;
-  constexpr int64_t kPanelBytes = 20 << 10, kBlockBytes = 256 << 10, kDeepest = kPanelBytes / sizeof(T) / kWidth;
+  constexpr int64_t kPanelBytes = 20 << 10, kBlockBytes = 320 << 10, kDeepest = kPanelBytes / sizeof(T) / kWidth;
   const int64_t depth = p.k <= kDeepest ? p.k : (p.k - 1) / ((p.k - 1) / kDeepest + 1) + 1;
-  const int64_t tallest = kBlockBytes / sizeof(T) / kTileRows / kDeepest * kTileRows * (2 * depth <= kDeepest ? 2 : 1);
-  const int64_t height = std::min(p.m, tallest);
+  const int64_t tallest = kBlockBytes / sizeof(T) / depth;
+  const int64_t height = p.m <= tallest ? p.m : (p.m / (p.m / tallest + 1) / kTileRows + 1) * kTileRows;
   const bool packs_a = p.a.column_stride * int64_t{sizeof(T)} >= 512 && p.n > kWidth;
   const pool::Scratch<T> block(packs_a ? height * depth : 0);
   HWY_ALIGN T panel[kDeepest * kWidth];

@@ -33,17 +33,28 @@ struct VectorLoop {
       V::splat(*in[k]).store(splats[k]);
       in[k] = splats[k];
     }
+    const bool streams = (uniform & kStreamed) != 0 && reinterpret_cast<uintptr_t>(out) % sizeof(V) == 0;
     const size_t rest = count % V::kLanes;
+    // The tail runs the same vector code, so that it gives the same bits. If it can, it overlaps the last whole vector;
+    // it is computed first because the output may be an operand.
+    V tail = 0.0;
+    const bool overlaps = count > rest;
+    if (rest != 0) {
+      HWY_UNROLL(4)
+      for (int k = 0; k < kOperands; ++k) {
+        x[k] = steps[k] == 0 ? V::load(in[k])
+               : overlaps    ? V::load(in[k] + count - V::kLanes)
+                             : V(V::load_first(in[k], rest));
+      }
+      tail = Formula::apply(x[0], x[1], x[2], x[3]);
+    }
     for (const T* end = out + (count - rest); out != end; out += V::kLanes) {
       HWY_UNROLL(4)
       for (int k = 0; k < kOperands; ++k) x[k] = V::load(std::exchange(in[k], in[k] + steps[k]));
-      Formula::apply(x[0], x[1], x[2], x[3]).store(out);
+      const V result = Formula::apply(x[0], x[1], x[2], x[3]);
+      streams ? hn::Stream(result.raw, typename V::Tag(), out) : result.store(out);
     }
-    if (rest == 0) return;
-    // The tail runs the same vector code, so that it gives the same bits.
-    HWY_UNROLL(4)
-    for (int k = 0; k < kOperands; ++k) x[k] = V::load_first(in[k], rest);
-    V::store_first(Formula::apply(x[0], x[1], x[2], x[3]).raw, out, rest);
+    if (rest != 0) overlaps ? tail.store(out + rest - V::kLanes) : tail.store_first(out, rest);
   }
 };
 

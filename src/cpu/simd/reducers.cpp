@@ -22,6 +22,14 @@ HWY_INLINE Vec<T> combine_lanes(Vec<T> a, Vec<T> b) {
   return How == kSum ? a + b : How == kProduct ? a * b : How == kMax ? maximum(a, b) : minimum(a, b);
 }
 
+/// Quicker, but max and min may lose a NaN.
+template <Combine How, class T>
+HWY_INLINE Vec<T> combine_numbers(Vec<T> a, Vec<T> b) {
+  return How == kMax   ? Vec<T>(hn::Max(a.raw, b.raw))
+         : How == kMin ? Vec<T>(hn::Min(a.raw, b.raw))
+                       : combine_lanes<How>(a, b);
+}
+
 template <Combine How, class T>
 struct Reduction {
   static constexpr bool kArithmetic = How == kSum || How == kProduct;
@@ -67,10 +75,17 @@ struct Reduction {
       using V = Vec<T>;
       if (count < V::kLanes) return plain_run(in, count);
       V v[4] = {kIdentity, kIdentity, kIdentity, kIdentity};
+      Mask<T> nan = {hn::MaskFalse(typename V::Tag())};
       for (; i + 4 * V::kLanes <= count; i += 4 * V::kLanes) {
-        HWY_UNROLL(4)
-        for (int j = 0; j < 4; ++j) v[j] = combine_lanes<How>(v[j], V::load(in + i + j * V::kLanes));
+        HWY_UNROLL(2)
+        for (int j = 0; j < 4; j += 2) {
+          const V a = V::load(in + i + j * V::kLanes), b = V::load(in + i + (j + 1) * V::kLanes);
+          v[j] = combine_numbers<How>(v[j], a);
+          v[j + 1] = combine_numbers<How>(v[j + 1], b);
+          if (!kArithmetic) nan = nan || Mask<T>{hn::IsEitherNaN(a.raw, b.raw)};
+        }
       }
+      if (!(!nan).all()) return std::numeric_limits<T>::quiet_NaN();
       V total = combine_lanes<How>(combine_lanes<How>(v[0], v[1]), combine_lanes<How>(v[2], v[3]));
       for (; i + V::kLanes <= count; i += V::kLanes) total = combine_lanes<How>(total, V::load(in + i));
       if (i < count) {  // the last vector overlaps lanes that are already counted

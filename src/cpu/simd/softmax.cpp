@@ -38,11 +38,11 @@ void softmax(T* out, const T* in, int64_t rows, int64_t columns, bool logarithm)
     if (logarithm) {
       const V shift = log(V(total));
       for (int64_t i = 0; i < whole; i += V::kLanes) (V::load(in + i) - peak - shift).store(out + i);
-      if (rest > 0) V::store_first((last - peak - shift).raw, out + whole, rest);
+      if (rest > 0) (last - peak - shift).store_first(out + whole, rest);
     } else {
       const V scale = 1 / total;
       for (int64_t i = 0; i < whole; i += V::kLanes) (V::load(out + i) * scale).store(out + i);
-      if (rest > 0) V::store_first((last_weights * scale).raw, out + whole, rest);
+      if (rest > 0) (last_weights * scale).store_first(out + whole, rest);
     }
   }
 }

@@ -46,7 +46,11 @@ struct Vec {
   static HWY_NOINLINE HWY_ATTR Raw load_first(const T* from, size_t count, T filler = 1) {
     return hn::LoadNOr(hn::Set(Tag(), filler), Tag(), from, count);
   }
-  static HWY_NOINLINE HWY_ATTR void store_first(Raw lanes, T* to, size_t count) { hn::StoreN(lanes, Tag(), to, count); }
+  WICK_INLINE void store_first(T* to, size_t count) const {
+    T lanes[kLanes];
+    store(lanes);
+    copy_first(to, lanes, count);
+  }
   WICK_INLINE T first() const { return hn::GetLane(raw); }
   WICK_INLINE T sum() const { return hn::ReduceSum(Tag(), raw); }
 
@@ -79,6 +83,10 @@ struct Vec {
   friend WICK_INLINE Vec minimum(Vec a, Vec b) { return hn::Or(hn::Min(a.raw, b.raw), nan_bits(a, b)); }
 
  private:
+  // It takes no vector argument, since after a call that does GCC leaves out vzeroupper, which stalls later SSE code.
+  static HWY_NOINLINE HWY_ATTR void copy_first(T* to, const T* lanes, size_t count) {
+    hn::StoreN(load(lanes).raw, Tag(), to, count);
+  }
   static WICK_INLINE Raw nan_bits(Vec a, Vec b) { return hn::VecFromMask(Tag(), hn::IsEitherNaN(a.raw, b.raw)); }
 };
 
