@@ -10,6 +10,9 @@ write_basic_package_version_file(wickConfigVersion.cmake COMPATIBILITY SameMinor
 install(FILES ${PROJECT_BINARY_DIR}/wickConfigVersion.cmake DESTINATION lib/cmake/wick)
 
 install(CODE [[
+  if(POLICY CMP0207)
+    cmake_policy(SET CMP0207 NEW)
+  endif()
   file(GET_RUNTIME_DEPENDENCIES LIBRARIES "$<TARGET_FILE:wick>" RESOLVED_DEPENDENCIES_VAR libraries
        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")
   file(INSTALL ${libraries} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/wick" FOLLOW_SYMLINK_CHAIN)

@@ -82,16 +82,15 @@ variable_list CustomCall::run(const std::type_info& function, FunctionRef<variab
   variable_list outputs;
   for (const Tensor& result : results) {
     const bool written = contains(dirty, result) && !contains(outputs, result);
-    outputs.push_back(written || !result.defined() ? result : untracked(result));
+    // If it shows an input's memory it gets a copy, or a write to either would change the other behind its history.
+    const bool shared = std::ranges::any_of(inputs_, [&](const Tensor& input) { return input.is_alias_of(result); });
+    outputs.push_back(written || !result.defined() ? result : shared ? untracked(result).clone() : untracked(result));
     if (!isDifferentiableType(result.scalar_type()) || contains(constant, result)) {
       step.add_output(result);
     } else if (written) {
       overwrite(step, result);
     } else {
       step.output(outputs.back());
-      // A write to an output that shows an input's memory would change that input behind its history.
-      const auto shares = [&](const Tensor& input) { return input.is_alias_of(result); };
-      outputs.back().impl()->set(TensorImpl::kUntrackedView, std::ranges::any_of(inputs_, shares));
     }
   }
   for (const Tensor& tensor : std::exchange(context->saved_, {})) {

@@ -102,7 +102,8 @@ Tensor into::pow(Target target, const Tensor& self, const Scalar& exponent) {
   const double power = exponent.isComplex() ? kernel::kNaN : exponent.toDouble();
   WICK_CHECK_VALUE(!isIntegralType(type, true) || power >= 0, "pow: integers cannot be raised to the negative power ",
                    exponent);
-  if (type == self.scalar_type() && (power == 2 || power == 3)) return apply("pow", power == 2 ? Op::square : Op::cube, target, {self});
+  if (type == self.scalar_type() && (power == 2 || power == 3))
+    return apply("pow", power == 2 ? Op::square : Op::cube, target, {self});
   if (isFloatingType(type) && power == 0.5) return apply("pow", Op::half_power, target, {self});
   // Up to here, repeated multiplication stays within 4 ULP.
   const bool small = std::abs(power) <= 4 && power == std::trunc(power);

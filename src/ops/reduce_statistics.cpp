@@ -17,13 +17,17 @@ Tensor spread_of(const char* op, const Tensor& self, IntArrayRef dims, double co
     const Tensor varies = both > 0;
     return where(varies, where(varies, both, 1).sqrt(), both.detach());
   }
-  // Two passes, because the mean of squares less the square of the mean cancels.
-  const ScalarType compute = toOpMathType(self.scalar_type());
   const double freedom = std::max(static_cast<double>(reduced.count) - correction, 0.0);
-  const Tensor mean =
-      reduced.kept(reduced.run(Combine::kSum, self, compute, compute, static_cast<double>(reduced.count)));
-  Tensor result = reduced.run(Combine::kSum, {Program::of(Op::squared_difference), compute, {read(self), read(mean)}},
-                              compute, freedom);
+  // Two passes, because the mean of squares less the square of the mean cancels.
+  const auto variance_in = [&](ScalarType compute) {
+    const Tensor mean =
+        reduced.kept(reduced.run(Combine::kSum, self, compute, compute, static_cast<double>(reduced.count)));
+    return reduced.run(Combine::kSum, {Program::of(Op::squared_difference), compute, {read(self), read(mean)}}, compute,
+                       freedom);
+  };
+  Tensor result = variance_in(toOpMathType(self.scalar_type()));
+  // Squares can leave float's range although the answer does not.
+  if (result.scalar_type() == kFloat && !result.clamp(1e-30, 1e30).equal(result)) result = variance_in(kDouble);
   result = (root ? result.sqrt_() : result).to(self.scalar_type());
   if (tape::wanted(self)) {
     Step(op, {self},

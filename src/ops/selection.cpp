@@ -19,6 +19,16 @@ struct Lowered {
   SmallVector<kernel::Index, 2> list;
 };
 
+/// Selecting no elements reads no positions, so they are checked by a selection of their own.
+void check_unused(const Selection& selection, const Tensor& self) {
+  for (const auto& [positions, dim] : selection.picks) {
+    if (positions.numel() == 0) continue;
+    const Selection probe = {
+        selection.op, selection.wraps, positions.sizes(), DimVector(positions.dim(), -1), {{positions, 0}}};
+    probe.gather(self.new_empty({}).expand({self.size_no_scalars(dim)}));
+  }
+}
+
 /// Records a step that saves the positions, so that a later write to them is noticed.
 template <class Transpose>
 Step record(const Selection& selection, std::initializer_list<std::reference_wrapper<const Tensor>> inputs,
@@ -51,6 +61,8 @@ Tensor Selection::gather(const Tensor& self) const {
     const Lowered lowered(*this, self);
     executor(self.device())
         .gather(initialise(result), read(self).with(sizes, lowered.strides), {op, lowered.list, wraps});
+  } else {
+    check_unused(*this, self);
   }
   if (tape::wanted(self)) {
     record(*this, {self}, [](Backward& pass, const Selection& selection) {
@@ -94,6 +106,8 @@ void Selection::scatter(Combine combine, const Tensor& self, const Tensor& sourc
     executor(self.device())
         .scatter(combine, initialise(self).with(sizes, lowered.strides), read(values), {op, lowered.list, wraps});
     kernel::count_write(self);
+  } else {
+    check_unused(*this, self);
   }
   if (step) overwrite(*step, self);
 }

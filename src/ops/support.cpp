@@ -24,7 +24,8 @@ void check_fillable(const char* op, const Tensor& tensor, bool recording) {
   check_defined(op, tensor);
   WICK_CHECK(!tensor.is_inference() || this_thread.inference, op,
              ": an inference tensor cannot be written in place outside InferenceMode");
-  if (recording) tape::check_overwritable(op, tensor);
+  // A view made with gradients off does not require grad, but a write to it changes a base that may.
+  if (recording || (tensor.is_view() && tape::wanted(tensor._base()))) tape::check_overwritable(op, tensor);
 }
 
 void check_writable(const char* op, const Tensor& tensor, bool recording) {
@@ -75,6 +76,7 @@ Tensor& detail::write_out(const char* op, Tensor& out, const Tensor& result) {
 std::tuple<Tensor&, Tensor&> detail::write_out(const char* op, Tensor& first, Tensor& second,
                                                const TensorPair& results) {
   check_out(op, second, std::get<1>(results));
+  if (std::get<1>(results).scalar_type() == kLong) check_alike(op, second, std::get<1>(results));
   WICK_CHECK(!first.is_same(second), op, ": the two outputs are the same tensor");
   return {write_out(op, first, std::get<0>(results)), write_out(op, second, std::get<1>(results))};
 }

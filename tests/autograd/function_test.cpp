@@ -79,12 +79,13 @@ TEST(CustomFunction, MayReturnItsInputOrAViewOfIt) {
   EXPECT_TRUE(x.is_leaf());
 }
 
-TEST(CustomFunction, AnOutputThatShowsAnInputCannotBeWritten) {
+TEST(CustomFunction, AnOutputThatWouldShowAnInputIsACopy) {
   const Tensor x = leaf({1}), input = x.clone(), output = Custom<return_input, negate>::apply(input);
-  EXPECT_FAILS("mul", output.mul_(2));
-  EXPECT_FAILS("mul", output[0].mul_(2));
-  EXPECT_HOLDS(input, {1});
-  EXPECT_HOLDS(grad({output[0]}, {x})[0], {-1});
+  output.mul_(2);
+  input.mul_(5);
+  EXPECT_HOLDS(output, {2});
+  EXPECT_HOLDS(input, {5});
+  EXPECT_HOLDS(grad({output[0]}, {x})[0], {-2});
 }
 
 Tensor negate_in_place(AutogradContext* context, const Tensor& x) {

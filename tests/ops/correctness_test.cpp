@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "support/checks.h"
@@ -158,6 +159,51 @@ TEST(Faults, VarianceDoesNotCancel) {
   const Tensor x = arange(4.0) + 40000;
   EXPECT_HOLDS((x - x.mean()) / x.var(false).sqrt(), {-1.342, -0.447, 0.447, 1.342}, 1e-3);
   EXPECT_HOLDS(stack({x, x}, 1).var(0, false, false), {1.25, 1.25}, 1e-6);
+}
+
+TEST(Faults, DeviationSurvivesSquaresOutOfRange) {
+  for (const double scale : {0x1p100, 0x1p-100}) EXPECT_HOLDS((tensor({1.0, 3.0}) * scale).std(false) / scale, 1);
+}
+
+TEST(Faults, LongRowsSortAndSelectAsShortOnesDo) {
+  manual_seed(0);
+  for (const ScalarType type : {kFloat, kDouble, kShort}) {
+    const Tensor x = randint(50, {2, 40013}).to(type);
+    if (type != kShort) x[1].slice(0, 5, nullopt, 9000).fill_(kNaN);
+    for (const bool descending : {false, true}) {
+      for (const Tensor& row : x.unbind()) {
+        const Tensor keys = row.to(kDouble).nan_to_num(99) * (descending ? -1 : 1);
+        const double* key = keys.data_ptr<double>();
+        std::vector<int64_t> order(row.numel());
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, {}, [=](int64_t i) { return key[i]; });
+        EXPECT_MATCHES(row.argsort(0, descending), tensor(order));
+        for (const int64_t k : {1, 17, 600, 5000}) {
+          EXPECT_MATCHES(std::get<1>(row.topk(k, 0, descending)), tensor(order).slice(0, 0, k));
+        }
+      }
+    }
+  }
+}
+
+// From 16 MiB, results are written past the cache by loops of their own.
+TEST(Faults, LargeResultsAreWhatTheirPartsAre) {
+  const Tensor a = rand({2051, 2051}), row = rand({2051}), order = randperm(2051);
+  const std::function<Tensor(const Tensor&)> ops[] = {
+      [&](const Tensor& x) { return x * 3; },
+      [&](const Tensor& x) { return x + row; },
+      [&](const Tensor& x) { return where(x > 0.5, x, row); },
+      [&](const Tensor& x) { return x.to(kDouble); },
+      [&](const Tensor& x) { return x.flip(1).contiguous(); },
+      [&](const Tensor& x) { return x.contiguous().gather(1, order.expand_as(x)); },
+      [&](const Tensor& x) { return x.contiguous().index_select(0, arange(x.size(0))); },
+  };
+  for (const auto& op : ops) {
+    for (const Tensor& x : {a, a.t()}) {
+      const Tensor whole = op(x);
+      for (int64_t i = 0; i < 2051; i += 700) EXPECT_TRUE(whole.slice(0, i, i + 700).equal(op(x.slice(0, i, i + 700))));
+    }
+  }
 }
 
 TEST(Faults, SizeArithmeticDoesNotOverflow) {

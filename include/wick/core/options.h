@@ -22,7 +22,9 @@ class TensorOptions {
   TensorOptions(DeviceType type) : device_(type) {}
   TensorOptions(DeviceType type, int64_t index) : device_(Device(type, index)) {}
   TensorOptions(const std::string& device) : device_(Device(device)) {}
-  TensorOptions(const char* device) : device_(Device(device)) {}
+  /// A template, so that a literal 0 is not taken for a name.
+  template <std::same_as<char> Char>
+  TensorOptions(const Char* device) : device_(Device(device)) {}
   TensorOptions(Layout layout) : layout_(layout) {}
   TensorOptions(MemoryFormat format) : memory_format_(format) {}
 
