@@ -2,6 +2,8 @@
 include(CMakePackageConfigHelpers)
 
 set_target_properties(wick PROPERTIES INSTALL_RPATH "$ORIGIN/wick")
+# A program must load the C++ runtime that wick was built with, since its own compiler's may be older.
+target_link_libraries(wick INTERFACE $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/lib/wick/libstdc++.so.6>)
 install(TARGETS wick torch EXPORT wick LIBRARY DESTINATION lib)
 install(DIRECTORY include/wick DESTINATION include)
 install(DIRECTORY include/compat DESTINATION include/wick)
@@ -16,4 +18,6 @@ install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES LIBRARIES "$<TARGET_FILE:wick>" RESOLVED_DEPENDENCIES_VAR libraries
        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")
   file(INSTALL ${libraries} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/wick" FOLLOW_SYMLINK_CHAIN)
+  # conda's compiler adds its own environment to the search path.
+  file(RPATH_SET FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/libwick.so" NEW_RPATH "$ORIGIN/wick")
 ]])

@@ -14,6 +14,10 @@ add_test(NAME demo COMMAND digits ${PROJECT_SOURCE_DIR}/examples/data/digits.npy
 add_test(NAME huge COMMAND wick_tests --gtest_brief=1 --gtest_filter=Huge.*)
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
 set_tests_properties(huge package PROPERTIES LABELS release_only)
+if(EXISTS /usr/bin/g++)
+  add_test(NAME package_system_compiler COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/run ${PROJECT_BINARY_DIR} /usr/bin/g++)
+  set_tests_properties(package_system_compiler PROPERTIES LABELS release_only)
+endif()
 
 # `unit` runs on the best vector target, and this on the one that every x86 machine has.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
