@@ -6,6 +6,7 @@
 #include <climits>
 #include <dnnl.hpp>
 
+#include "core/shape.h"
 #include "core/threads.h"
 
 namespace wick::cpu {
@@ -68,6 +69,9 @@ bool has_bfloat16_products() {
 bool bfloat16_product(const kernel::View& out, const kernel::View& a, const kernel::View& b, bool accumulate) {
   using dnnl::memory;
   if (a.rank != out.rank || b.rank != out.rank || out.rank > DNNL_MAX_NDIMS) return false;
+  for (const kernel::View* view : {&a, &b}) {
+    if (overlaps_itself(view->shape(), IntArrayRef(view->strides, view->rank))) return false;
+  }
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   const auto describe = [](const kernel::View& view) {
     return memory::desc(view.shape().vec(), memory::data_type::bf16, IntArrayRef(view.strides, view.rank).vec(), true);

@@ -78,7 +78,8 @@ template <class T>
 void blocked(const Product<T>& p) {
   static constexpr auto kTiles = make_tiles<T>(std::make_index_sequence<size_t{kTileRows} * kTileVectors>());
   constexpr int64_t kLanes = Vec<T>::kLanes, kWidth = kTileVectors * kLanes;
-  constexpr int64_t kPanelBytes = 20 << 10, kBlockBytes = 320 << 10, kDeepest = kPanelBytes / sizeof(T) / kWidth;
+  constexpr int64_t kPanelBytes = (kTileVectors > 2 ? 28 : 20) << 10, kBlockBytes = 320 << 10,
+                    kDeepest = kPanelBytes / sizeof(T) / kWidth;
   const int64_t depth = p.k <= kDeepest ? p.k : (p.k - 1) / ((p.k - 1) / kDeepest + 1) + 1;
   const int64_t tallest = kBlockBytes / sizeof(T) / depth;
   const int64_t height = p.m <= tallest ? p.m : (p.m / (p.m / tallest + 1) / kTileRows + 1) * kTileRows;
@@ -102,8 +103,9 @@ void blocked(const Product<T>& p) {
         const bool scattered = rows > 4 * kTileRows && part.k * p.b.row_stride * int64_t{sizeof(T)} > kPanelBytes;
         part.b = p.b.at(front, left);
         if (ragged) std::memset(panel, 0, part.k * vectors * kLanes * sizeof(T));
-        if (ragged || scattered || p.b.column_stride != 1)
+        if (ragged || scattered || p.b.column_stride != 1) {
           part.b = pack(panel, vectors * kLanes, part.b, part.k, part.n);
+        }
         for (int64_t row = 0; row < rows; row += part.m) {
           // Two tiles of four rows keep the multipliers busier than one of six and one of two.
           part.m = rows - row > 8 || rows - row <= kTileRows ? std::min<int64_t>(kTileRows, rows - row) : 4;
@@ -135,12 +137,14 @@ HWY_INLINE void dots(const Product<T>& p, int64_t row) {
     const Mask<T> counted = {hn::FirstN(typename V::Tag(), V::kLanes - (p.k - k))};
     k = p.k - V::kLanes;
     HWY_UNROLL(8)
-    for (int i = 0; i < Rows; ++i)
+    for (int i = 0; i < Rows; ++i) {
       sums[i] = select(counted, sums[i], fma(V::load(a + i * p.a.row_stride + k), V::load(p.b.data + k), sums[i]));
+    }
   }
   HWY_UNROLL(8)
-  for (int i = 0; i < Rows; ++i)
+  for (int i = 0; i < Rows; ++i) {
     p.out(row + i, 0) = sums[i].sum() + (p.addend.data == nullptr ? 0 : p.addend(row + i, 0));
+  }
 }
 
 /// For a `b` of few columns.
@@ -163,11 +167,13 @@ void tiny(const Product<T>& product) {
   for (int64_t i = 0; i < p.m; ++i) {
     T sums[N];
     HWY_UNROLL(16)
-    for (int at = 0; at < K * N; ++at)
+    for (int at = 0; at < K * N; ++at) {
       sums[at % N] = at < N ? p.a(i, 0) * b[0][at] : sums[at % N] + p.a(i, at / N) * b[at / N][at % N];
+    }
     HWY_UNROLL(4)
-    for (int j = 0; j < N; ++j)
+    for (int j = 0; j < N; ++j) {
       p.out.data[i * p.out.row_stride + j] = p.addend.data == nullptr ? sums[j] : sums[j] + p.addend(i, j);
+    }
   }
 }
 
@@ -182,8 +188,9 @@ void multiply(const Product<T>& p) {
   if (p.n <= 4 && p.k <= 4) return kTiny[4 * (p.k - 1) + p.n - 1](p);
   if (p.a.column_stride == 1 && p.b.row_stride == 1 && p.k >= Vec<T>::kLanes) {
     if (p.n <= 3) return by_dots(p);
-    if (p.m <= 3)
+    if (p.m <= 3) {
       return by_dots<T>({p.n, p.m, p.k, p.out.transposed(), p.b.transposed(), p.a.transposed(), p.addend.transposed()});
+    }
   }
   if (p.n == 1 && p.a.row_stride == 1 && p.out.row_stride == 1 &&
       (p.addend.data == nullptr || p.addend.row_stride == 1)) {
