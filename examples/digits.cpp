@@ -85,8 +85,9 @@ void draw(const Tensor& images, const Tensor& labels, const Tensor& predictions)
     }
     std::puts("");
   }
-  for (int64_t i = 0; i < shade.size(0); ++i)
+  for (int64_t i = 0; i < shade.size(0); ++i) {
     std::printf(" read %d, is a %d ", predictions[i].item<int>(), labels[i].item<int>());
+  }
   std::puts("");
 }
 
@@ -104,9 +105,10 @@ double run(const char* path) {
   const auto start = std::chrono::steady_clock::now();
   for (int epoch = 1; epoch <= kEpochs; ++epoch) {
     const double loss = network.train_epoch(training, 1e-2 * (kEpochs + 1 - epoch) / kEpochs);
-    if (epoch % 5 == 0)
+    if (epoch % 5 == 0) {
       std::printf("  epoch %2d/%d  loss %.4f  held-out accuracy %.1f%%\n", epoch, kEpochs, loss,
                   100 * network.accuracy(held_out));
+    }
   }
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
 

@@ -105,8 +105,9 @@ class Pass {
     bool needs(size_t input) const override { return target(input) != TaskTable::kNone; }
 
     void give(size_t input, Tensor gradient) override {
-      if (needs(input) && gradient.defined())
+      if (needs(input) && gradient.defined()) {
         pass_.add(target(input), node.inputs[input].slot, conform(node.op, std::move(gradient), this->input(input)));
+      }
     }
 
     Tensor& sum(size_t input) override {
@@ -146,8 +147,9 @@ class Pass {
       if (tasks_[task].first_target != kUnexplored) return false;
       tasks_[task].first_target = static_cast<uint32_t>(targets_.size());
       tasks_[task].runs = wanted_.empty();
-      for (const Edge& edge : tasks_[task].node->inputs)
+      for (const Edge& edge : tasks_[task].node->inputs) {
         targets_.push_back(edge ? find(edge.node()) : TaskTable::kNone);
+      }
       stack.push_back({task, 0});
       return true;
     };
@@ -204,8 +206,9 @@ class Pass {
     Tensor* gradients = &gradients_[task.first_gradient];
     if (node.attached != nullptr) run_hooks(node, gradients);
     if (task.wanted) {
-      for (const auto& [_, position] : std::ranges::equal_range(captures_, index, {}, &Capture::first))
+      for (const auto& [_, position] : std::ranges::equal_range(captures_, index, {}, &Capture::first)) {
         captured_[position] = gradients[wanted_[position].slot];
+      }
     }
     if (task.runs && std::any_of(gradients, gradients + node.outputs.size(), std::mem_fn(&Tensor::defined))) {
       const bool frees = node.saves && !keeps_graph_;

@@ -110,8 +110,9 @@ void Evaluator::store(int value, Grid to, ScalarType type, bool streaming) {
     return;
   }
   if (type != elements_.compute) cast(staging_, std::exchange(from, staging_), count);
-  if (!streaming || to.column_stride != size)
+  if (!streaming || to.column_stride != size) {
     return kernels_.copy(type)(to, {from, columns_ * size, size}, rows_, columns_);
+  }
   const int64_t runs = dense ? 1 : rows_, bytes = count * size / runs;
   for (int64_t run = 0; run < runs; ++run) kernels_.stream(to.data + run * to.row_stride, from + run * bytes, bytes);
 }

@@ -46,8 +46,9 @@ void CpuExecutor::random(const View& out, kernel::Distribution distribution, Gen
       const int64_t wanted = std::min(kBlockBytes, total - start), made = divide_up(wanted, kGroupBytes) * kGroupBytes;
       uint32_t* words = wanted == made ? reinterpret_cast<uint32_t*>(out.data + start) : spare;
       kernels().philox(words, {position.seed, position.offset + start / kStepBytes}, made / kStepBytes);
-      if (distribution != kernel::Distribution::kBits)
+      if (distribution != kernel::Distribution::kBits) {
         (out.type == kFloat ? shape_bits<float> : shape_bits<double>)(words, made, distribution);
+      }
       if (words == spare) std::memcpy(out.data + start, spare, wanted);
     }
   });

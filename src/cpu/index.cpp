@@ -73,8 +73,9 @@ struct Walk {
         const Index index = indices.list[k];
         const int64_t apart = line.strides[k + 1];
         position = index.positions.data + offsets[k + 1] + start * apart;
-        for (int64_t i = 0; i < length; ++i)
+        for (int64_t i = 0; i < length; ++i) {
           shifts[i] += checked(indices, load(position + i * apart), index.size) * index.stride;
+        }
       }
       for (int64_t i = 0; i < length; ++i, to += to_step, from += from_step) body(to, from, shifts[i]);
     }
@@ -132,8 +133,9 @@ void scatter_line(const Walk& walk, const int64_t* offsets, int64_t count, Share
     element = combine<How>(element, *reinterpret_cast<const T*>(from));
   };
   const int64_t length = walk.run.size, to_step = walk.run.strides[0], from_step = walk.run.strides[walk.source()];
-  if (length == 1)
+  if (length == 1) {
     return walk.each(offsets, count, [=](char* to, const char* from, int64_t shift) { put(to + shift * kSize, from); });
+  }
   const bool dense = length >= 16 && walk.has_dense_runs(kSize);
   const MapLoop add = How == kSum && dense ? kernels().map(kernel::Op::add, scalar_type_of<T>) : nullptr;
   walk.each(offsets, count, [=](char* to, const char* from, int64_t shift) {
@@ -155,8 +157,9 @@ void share_pieces(LoopPlan& plan, int64_t work, const Body& body) {
   const int64_t size = plan.axes[0].size, length = std::min(size, grain_of(4 * work));
   cut(plan.axes[0], plan.operands, length);
   parallel_for(0, count_steps(plan.axes), grain_of(length * work + 32), [&](int64_t first, int64_t last) {
-    for (Odometer at(plan.axes, plan.operands, first); first < last; ++first, at.next())
+    for (Odometer at(plan.axes, plan.operands, first); first < last; ++first, at.next()) {
       body(at.offsets, std::min(length, size - at.position[0] * length));
+    }
   });
 }
 
@@ -172,9 +175,10 @@ void check_all(const Indices& indices, const Index& index) {
     int64_t signs = 0;
     if (step == sizeof(int64_t)) {
 #pragma omp simd reduction(| : signs)
-      for (int64_t i = 0; i < count; ++i)
+      for (int64_t i = 0; i < count; ++i) {
         signs |=
             reinterpret_cast<const int64_t*>(positions)[i] | (last - reinterpret_cast<const int64_t*>(positions)[i]);
+      }
       if (signs >= 0) return;
     }
     for (int64_t i = 0; i < count; ++i) checked(indices, load(positions + i * step), index.size);

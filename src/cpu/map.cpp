@@ -119,8 +119,9 @@ class SingleFormula {
     parallel_for(0, (out_.numel + 63) / 64, kGrain / 64 / Evaluator::cost_of(elements_),
                  [&](int64_t first, int64_t last) {
                    const void* part[kernel::kMaxArity];
-                   for (int k = 0; k < arity_; ++k)
+                   for (int k = 0; k < arity_; ++k) {
                      part[k] = input(k).data + ((uniform >> k & 1) != 0 ? 0 : first * 64 * size_);
+                   }
                    loop_(out_.data + first * 64 * size_, part, uniform, std::min(last * 64, out_.numel) - first * 64);
                    if (streamed_ != 0) kernels().finish_streaming();
                  });
@@ -142,8 +143,9 @@ class SingleFormula {
     if (plan.axes.empty()) return false;
     const Axis& row = plan.axes[0];
     if (row.size * size_ < 256 || row.strides[0] != size_) return false;
-    if (!std::all_of(row.strides, row.strides + plan.operands, [&](int64_t stride) { return is_row(stride); }))
+    if (!std::all_of(row.strides, row.strides + plan.operands, [&](int64_t stride) { return is_row(stride); })) {
       return false;
+    }
     const Tiling tiling(plan, kUnbuffered);
     tiling.share(out_.numel * Evaluator::cost_of(elements_), [&](int64_t first, int64_t last) {
       tiling.visit(first, last, [&](const int64_t* offsets, int64_t rows, int64_t columns) {
@@ -208,8 +210,9 @@ void CpuExecutor::map(ArrayRef<View> outputs, const Elements& elements) {
       const bool direct = last_output >= 0 && is_dense(tiling.grid(last_output, offsets), rows, columns, size);
       evaluator.run(offsets, rows, columns, direct ? tiling.grid(last_output, offsets).data : nullptr, streaming);
       for (int k = 0; k < count; ++k) {
-        if (!direct || k != last_output)
+        if (!direct || k != last_output) {
           evaluator.store(program.outputs[k], tiling.grid(k, offsets), outputs[k].type, streaming);
+        }
       }
     });
     if (streaming) kernels().finish_streaming();

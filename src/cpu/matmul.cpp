@@ -53,14 +53,15 @@ bool try_library(const Product<T>& p) {
     const bool large = std::is_floating_point_v<T> ? p.m * p.n * p.k >= kLibraryWork && std::min({p.m, p.n, p.k}) >= 256
                                                    : p.m * p.n * p.k >= 256;
     if (!large) return false;
-    for (int64_t i = 0; p.addend.data != nullptr && p.addend.data != p.out.data && i < p.m; ++i)
+    for (int64_t i = 0; p.addend.data != nullptr && p.addend.data != p.out.data && i < p.m; ++i) {
       std::copy_n(&p.addend(i, 0), p.n, &p.out(i, 0));
+    }
     return library_product(p, p.addend.data != nullptr);
   }
   return false;
 }
 
-/// Splits the longer side of the result among threads. Pieces start on whole tiles, so the split changes no bits.
+/// Splits the longer side of the result among threads. No piece is thin enough to get another loop, and so other bits.
 template <class T>
 void multiply(const Product<T>& p, int64_t work) {
   if (try_library(p)) return;

@@ -115,8 +115,9 @@ void softmax_rows(const View& out, const View& rows, bool logarithm) {
 
 void CpuExecutor::find_extreme(Combine combine, const View& values, const View& positions, const View& rows) {
   visit_type(rows.type, [&]<class T>() {
-    if constexpr (kOrdered<T>)
+    if constexpr (kOrdered<T>) {
       (combine == kMax ? find_extremes<kMax, Stored<T>> : find_extremes<kMin, Stored<T>>)(values, positions, rows);
+    }
   });
 }
 
@@ -124,8 +125,9 @@ void CpuExecutor::scan(Combine combine, const View& out, const View* positions, 
   visit_type(rows.type, [&]<class T>() {
     using S = Stored<T>;
     if constexpr (kOrdered<T>) {
-      if (positions != nullptr)
+      if (positions != nullptr) {
         return (combine == kMax ? track_extreme<kMax, S> : track_extreme<kMin, S>)(out, *positions, rows);
+      }
     }
     if constexpr (std::is_floating_point_v<T>) {
       if (combine == kLogSumExp) return accumulate<kLogSumExp, T>(out, rows);

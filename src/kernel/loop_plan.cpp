@@ -8,8 +8,9 @@ namespace {
 /// Negative if `a` belongs inside `b`, positive if outside, and 0 if no operand cares.
 int compare(const Axis& a, const Axis& b, int operands) {
   for (int k = 0; k < operands; ++k) {
-    if (a.strides[k] != 0 && b.strides[k] != 0 && a.strides[k] != b.strides[k])
+    if (a.strides[k] != 0 && b.strides[k] != 0 && a.strides[k] != b.strides[k]) {
       return a.strides[k] < b.strides[k] ? -1 : 1;
+    }
   }
   return 0;
 }

@@ -71,8 +71,9 @@ Program trace(int inputs, FunctionRef<Exprs(const Expr*)> body, SmallVector<uint
   Trace recording;
   std::vector<Expr> arguments;
   arguments.reserve(inputs);
-  for (int i = 0; i < inputs; ++i)
+  for (int i = 0; i < inputs; ++i) {
     arguments.emplace_back(&recording, recording.intern({Trace::kInput, static_cast<uint64_t>(i)}));
+  }
   return recording.finish(body(arguments.data()), used);
 }
 

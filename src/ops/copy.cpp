@@ -36,8 +36,9 @@ Tensor duplicate(const char* op, const Tensor& source, const TensorOptions& opti
     set_geometry(*copy.impl(), source.sizes(), strides, 0);
   }
   copy_elements(copy, initialise(copy), source, non_blocking);
-  if (tape::wanted(source) && options.is_variable() && isDifferentiableType(copy.scalar_type()))
+  if (tape::wanted(source) && options.is_variable() && isDifferentiableType(copy.scalar_type())) {
     Step(op, {source}, kPassBack).output(copy);
+  }
   return finish(std::move(copy), options);
 }
 

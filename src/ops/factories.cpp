@@ -50,8 +50,9 @@ Tensor sequence(const char* op, int64_t count, const Scalar& start, const Scalar
 
 Tensor converted(const char* op, const Tensor& values, const TensorOptions& options) {
   if (values.scalar_type() == options.dtype() && options.layout() == kStrided &&
-      values.device() == resolve(options.device()))
+      values.device() == resolve(options.device())) {
     return finish(values, options);
+  }
   return finish(allocate(op, values.sizes(), options).copy_(values), options);
 }
 

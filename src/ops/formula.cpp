@@ -58,8 +58,9 @@ ScalarType compute_type(ScalarType type, ArrayRef<Operand> operands) {
   if (compute != kFloat && !integral) return compute;
   for (const Operand& operand : operands) {
     if (operand.scalar != nullptr && !operand.scalar->fits(compute)) return integral ? kLong : kDouble;
-    if (operand.tensor != nullptr && integral && promoteTypes(operand.tensor->scalar_type(), compute) != compute)
+    if (operand.tensor != nullptr && integral && promoteTypes(operand.tensor->scalar_type(), compute) != compute) {
       return kLong;
+    }
   }
   return compute;
 }
@@ -131,8 +132,9 @@ void run(Op op, ScalarType type, ScalarType compute, const Tensor& out, bool fre
     views[k] = read(*tensor);
   }
   const View result = fresh ? initialise(out) : write(out);
-  if (result.numel > 0)
+  if (result.numel > 0) {
     executor(out.device()).map(result, {Program::of(op), compute, ArrayRef<View>(views, operands.size())});
+  }
 }
 
 void check_destination(const char* name, Target target, const Survey& survey, ScalarType type, bool recording) {
@@ -152,8 +154,10 @@ void check_destination(const char* name, Target target, const Survey& survey, Sc
 bool apply_directly(const char* name, Op op, Target target, ArrayRef<Operand> operands, Tensor& result) {
   const Tensor* first = operands[0].tensor != nullptr ? operands[0].tensor : operands[operands.size() - 1].tensor;
   const Domain domain = kernel::formula(op).domain;
-  if (first == nullptr || target.kind == Target::kOut || !domain.has(Domain::kFloat) || domain.has(Domain::kGivesBool))
+  if (first == nullptr || target.kind == Target::kOut || !domain.has(Domain::kFloat) ||
+      domain.has(Domain::kGivesBool)) {
     return false;
+  }
   const TensorImpl& model = *first->impl();
   const ScalarType type = model.dtype;
   const bool in_place = target.kind == Target::kInPlace;
@@ -240,8 +244,9 @@ Tensor apply(const char* name, Op op, Target target, ArrayRef<Operand> operands)
   const bool tracked = survey.requires_grad && this_thread.grad_enabled;
   const bool in_place = target.kind == Target::kInPlace || target.kind == Target::kOut;
   const bool recording = tracked && isDifferentiableType(result_type);
-  if (in_place)
+  if (in_place) {
     check_destination(name, target, survey, result_type, target.kind == Target::kInPlace ? tracked : recording);
+  }
   if (!recording) {
     const Tensor* out = in_place ? target.tensor : find_reusable(survey, result_type, operands, target);
     if (out != nullptr) {

@@ -66,8 +66,9 @@ Tensor scatter_elements(const char* op, Combine combine, Target target, const Te
   const Selection selection = elements(op, self, dim, index);
   check_alike(op, self, source);
   bool fits = source.dim_no_scalars() == index.dim_no_scalars();
-  for (int64_t d = 0; fits && d < index.dim_no_scalars(); ++d)
+  for (int64_t d = 0; fits && d < index.dim_no_scalars(); ++d) {
     fits = index.size_no_scalars(d) <= source.size_no_scalars(d);
+  }
   WICK_CHECK(fits || index.numel() == 0, op, ": an index of shape ", index.sizes(), " does not fit a source of shape ",
              source.sizes());
   Tensor used = fits ? source : source.flatten().slice(0, 0, 0).reshape(index.sizes());
@@ -217,13 +218,11 @@ Tensor masked_select(const Tensor& self, const Tensor& mask) {
   const View source = read(values);
   if (result.numel() > 0) executor(self.device()).compact(initialise(result), read(picks), &source);
   if (tape::wanted(self)) {
-    Step("masked_select", {self},
-         [](Backward& pass) {
-           const Tensor chosen = pass.saved(0);
-           pass.give(0, pass.grad().new_zeros(chosen.sizes()).masked_scatter_(chosen, pass.grad()));
-         })
-        .save(picks)
-        .output(result);
+    const auto backward = [](Backward& pass) {
+      const Tensor chosen = pass.saved(0);
+      pass.give(0, pass.grad().new_zeros(chosen.sizes()).masked_scatter_(chosen, pass.grad()));
+    };
+    Step("masked_select", {self}, backward).save(picks).output(result);
   }
   return result;
 }

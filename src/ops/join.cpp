@@ -13,8 +13,9 @@ void record_join(const char* op, TensorList tensors, int64_t dim, const Tensor& 
   Step step(op, {}, [dim, lengths](Backward& pass) {
     int64_t start = 0;
     for (size_t i = 0; i < lengths.size(); start += lengths[i++]) {
-      if (pass.needs(i))
+      if (pass.needs(i)) {
         pass.give(i, lengths[i] == 0 ? broadcast_zeros(pass.input(i)) : pass.grad().narrow(dim, start, lengths[i]));
+      }
     }
   });
   for (const Tensor& tensor : tensors) step.input(tensor);

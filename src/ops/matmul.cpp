@@ -43,24 +43,22 @@ Tensor product(const char* op, const Tensor& a, const Tensor& b, const Tensor& a
     multiply_into(result, initialise(result), read(a), read(b), addend);
   }
   if (!tape::wanted(a, b, addend)) return result;
-  Step(op, {a, b, addend},
-       [transposed, flipped = is_transposed(b)](Backward& pass) {
-         const Tensor& gradient = pass.grad();
-         const char* name = pass.node.op;
-         if (pass.needs(0))
-           pass.give(0, product(name, gradient, transposed ? pass.saved(1).conj() : pass.saved(1).mH()));
-         // The gradient of `b` is laid out as `b` is, so that a leaf can keep it without a copy.
-         if (pass.needs(1) && (transposed || flipped)) {
-           const Tensor swapped = product(name, gradient.mT(), pass.saved(0).conj());
-           pass.give(1, transposed ? swapped : swapped.mT());
-         } else if (pass.needs(1)) {
-           pass.give(1, product(name, pass.saved(0).mH(), gradient));
-         }
-         pass.give(2, std::move(pass.grad()));
-       })
-      .save_if(b.requires_grad(), a)
-      .save_if(a.requires_grad(), b)
-      .output(result);
+  const auto backward = [transposed, flipped = is_transposed(b)](Backward& pass) {
+    const Tensor& gradient = pass.grad();
+    const char* name = pass.node.op;
+    if (pass.needs(0)) {
+      pass.give(0, product(name, gradient, transposed ? pass.saved(1).conj() : pass.saved(1).mH()));
+    }
+    // The gradient of `b` is laid out as `b` is, so that a leaf can keep it without a copy.
+    if (pass.needs(1) && (transposed || flipped)) {
+      const Tensor swapped = product(name, gradient.mT(), pass.saved(0).conj());
+      pass.give(1, transposed ? swapped : swapped.mT());
+    } else if (pass.needs(1)) {
+      pass.give(1, product(name, pass.saved(0).mH(), gradient));
+    }
+    pass.give(2, std::move(pass.grad()));
+  };
+  Step(op, {a, b, addend}, backward).save_if(b.requires_grad(), a).save_if(a.requires_grad(), b).output(result);
   return result;
 }
 
@@ -83,23 +81,21 @@ Tensor inner_product(const char* op, const Tensor& a, const Tensor& b, bool conj
       Reduced(op, a, {}, false)
           .run(Combine::kSum, {Program::of(Op::mul), toOpMathType(a.scalar_type()), inputs}, a.scalar_type());
   if (tape::wanted(left, b)) {
-    Step(op, {left, b},
-         [](Backward& pass) {
-           for (const size_t k : {0, 1}) {
-             if (pass.needs(k)) pass.give(k, pass.grad() * pass.saved(k).conj());
-           }
-         })
-        .save_if(left.requires_grad(), b)
-        .save_if(b.requires_grad(), left)
-        .output(result);
+    const auto backward = [](Backward& pass) {
+      for (const size_t k : {0, 1}) {
+        if (pass.needs(k)) pass.give(k, pass.grad() * pass.saved(k).conj());
+      }
+    };
+    Step(op, {left, b}, backward).save_if(left.requires_grad(), b).save_if(b.requires_grad(), left).output(result);
   }
   return result;
 }
 
 Tensor general_product(const char* op, const Tensor& a, const Tensor& b) {
   check_product(op, a, b, -2);
-  if (b.dim() == 1)
+  if (b.dim() == 1) {
     return a.dim() == 1 ? inner_product(op, a, b, false) : folded_product(op, a, b.unsqueeze(1), {}, false).squeeze(-1);
+  }
   if (b.dim() == 2) return folded_product(op, a, b, {}, false);
   return a.dim() == 1 ? product(op, a.unsqueeze(0), b).squeeze(-2) : product(op, a, b);
 }
@@ -136,8 +132,9 @@ Tensor add_product(const char* op, int64_t rank, Target target, const Tensor& se
   check_alike(op, self, a);
   check_ranks(op, a, rank, b, rank);
   check_product(op, a, b, -2);
-  if (beta.equal(1) && alpha.equal(1))
+  if (beta.equal(1) && alpha.equal(1)) {
     return deliver(op, target, product(op, apart(target, a), apart(target, b), self));
+  }
   return blend(op, target, self, beta, product(op, blended_factor(target, a), blended_factor(target, b)), alpha);
 }
 

@@ -102,8 +102,9 @@ Tensor into::pow(Target target, const Tensor& self, const Scalar& exponent) {
   const double power = exponent.isComplex() ? kernel::kNaN : exponent.toDouble();
   WICK_CHECK_VALUE(!isIntegralType(type, true) || power >= 0, "pow: integers cannot be raised to the negative power ",
                    exponent);
-  if (type == self.scalar_type() && (power == 2 || power == 3))
+  if (type == self.scalar_type() && (power == 2 || power == 3)) {
     return apply("pow", power == 2 ? Op::square : Op::cube, target, {self});
+  }
   if (isFloatingType(type) && power == 0.5) return apply("pow", Op::half_power, target, {self});
   // Up to here, repeated multiplication stays within 4 ULP.
   const bool small = std::abs(power) <= 4 && power == std::trunc(power);
@@ -147,9 +148,10 @@ Tensor into::nan_to_num(Target target, const Tensor& self, optional<double> nan,
                         optional<double> neginf) {
   check_defined("nan_to_num", self);
   if (isIntegralType(self.scalar_type(), true)) return deliver("nan_to_num", target, self.clone());
-  if (self.is_complex())
+  if (self.is_complex()) {
     return deliver("nan_to_num", target,
                    view_as_complex(view_as_real(preserved(target, self)).nan_to_num(nan, posinf, neginf).contiguous()));
+  }
   const double largest =
       visit_type(self.scalar_type(), []<class T>() { return Scalar(std::numeric_limits<T>::max()); }).toDouble();
   return apply("nan_to_num", Op::nan_to_num, target,

@@ -44,10 +44,11 @@ Tensor flip(const Tensor& self, IntArrayRef dims) {
     }
     executor(self.device()).copy(initialise(result), backwards);
   }
-  if (tape::wanted(self))
+  if (tape::wanted(self)) {
     Step("flip", {self}, [dims = DimVector(dims)](Backward& pass) {
       pass.give(0, pass.grad().flip(dims));
     }).output(result);
+  }
   return result;
 }
 
@@ -123,8 +124,9 @@ Tensor diag_embed(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2
   dim2 = wrap_dim("diag_embed", dim2, self.dim() + 1);
   WICK_CHECK_VALUE(dim1 != dim2, "diag_embed: both dims are ", dim1);
   DimVector sizes = self.sizes().slice(0, self.dim() - 1);
-  for (const int64_t dim : {std::min(dim1, dim2), std::max(dim1, dim2)})
+  for (const int64_t dim : {std::min(dim1, dim2), std::max(dim1, dim2)}) {
     sizes.insert(sizes.begin() + dim, self.size(-1) + std::abs(offset));
+  }
   Tensor result = allocate("diag_embed", sizes, self.options()).zero_();
   result.diagonal(offset, dim1, dim2).copy_(self);
   return result;

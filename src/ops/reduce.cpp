@@ -56,8 +56,9 @@ Tensor accumulate(Combine combine, const Reduced& reduced, const Tensor& self, o
 Tensor total(const char* op, const Tensor& self, IntArrayRef dims, bool keepdim, optional<ScalarType> dtype,
              bool average) {
   const Reduced reduced(op, self, dims, keepdim);
-  if (average)
+  if (average) {
     check_type(op, dtype.value_or(self.scalar_type()), isDifferentiableType(dtype.value_or(self.scalar_type())));
+  }
   const double divisor = average ? static_cast<double>(reduced.count) : 1;
   Tensor result = accumulate(Combine::kSum, reduced, self, dtype, divisor);
   if (tape::wanted(self) && isDifferentiableType(result.scalar_type())) {
@@ -81,15 +82,12 @@ Tensor product(const Tensor& self, optional<int64_t> dim, bool keepdim, optional
   const Reduced reduced("prod", self, dim ? IntArrayRef(*dim) : IntArrayRef(), keepdim);
   Tensor result = accumulate(Combine::kProduct, reduced, self, dtype);
   if (tape::wanted(self) && isDifferentiableType(result.scalar_type())) {
-    Step("prod", {self},
-         [=](Backward& pass) {
-           const Tensor x = pass.saved(0);
-           const Tensor others =
-               dim ? product_of_others(x, *dim) : product_of_others(x.flatten(), 0).reshape(x.sizes());
-           pass.give(0, reduced.kept(pass.grad()) * others.conj());
-         })
-        .save(self)
-        .output(result);
+    const auto backward = [=](Backward& pass) {
+      const Tensor x = pass.saved(0);
+      const Tensor others = dim ? product_of_others(x, *dim) : product_of_others(x.flatten(), 0).reshape(x.sizes());
+      pass.give(0, reduced.kept(pass.grad()) * others.conj());
+    };
+    Step("prod", {self}, backward).save(self).output(result);
   }
   return result;
 }
@@ -98,14 +96,11 @@ Tensor extreme(const char* op, Combine combine, const Tensor& self, IntArrayRef 
   const Reduced reduced(op, self, dims, keepdim);
   Tensor result = reduced.run(combine, self, toOpMathType(self.scalar_type()), self.scalar_type());
   if (tape::wanted(self)) {
-    Step(op, {self},
-         [=](Backward& pass) {
-           const Tensor x = pass.saved(0), chosen = (x == reduced.kept(pass.saved(1))) | x.isnan();
-           pass.give(0, where(chosen, reduced.kept(pass.grad()) / chosen.sum(reduced.dims(), true), 0));
-         })
-        .save(self)
-        .output(result)
-        .save_output(result);
+    const auto backward = [=](Backward& pass) {
+      const Tensor x = pass.saved(0), chosen = (x == reduced.kept(pass.saved(1))) | x.isnan();
+      pass.give(0, where(chosen, reduced.kept(pass.grad()) / chosen.sum(reduced.dims(), true), 0));
+    };
+    Step(op, {self}, backward).save(self).output(result).save_output(result);
   }
   return result;
 }

@@ -30,17 +30,14 @@ Tensor spread_of(const char* op, const Tensor& self, IntArrayRef dims, double co
   if (result.scalar_type() == kFloat && !result.clamp(1e-30, 1e30).equal(result)) result = variance_in(kDouble);
   result = (root ? result.sqrt_() : result).to(self.scalar_type());
   if (tape::wanted(self)) {
-    Step(op, {self},
-         [=](Backward& pass) {
-           const Tensor x = pass.saved(0), deviation = pass.saved(1);
-           const Tensor slope =
-               root ? pass.grad() / deviation.masked_fill(deviation == 0, kernel::kInfinity) : 2 * pass.grad();
-           if (reduced.count == 0) return pass.give(0, reduced.spread(pass.grad()));
-           pass.give(0, (x - x.mean(reduced.dims(), true)) * (reduced.kept(slope) / freedom));
-         })
-        .save(self)
-        .output(result)
-        .save_output(root ? result : Tensor());
+    const auto backward = [=](Backward& pass) {
+      const Tensor x = pass.saved(0), deviation = pass.saved(1);
+      const Tensor slope =
+          root ? pass.grad() / deviation.masked_fill(deviation == 0, kernel::kInfinity) : 2 * pass.grad();
+      if (reduced.count == 0) return pass.give(0, reduced.spread(pass.grad()));
+      pass.give(0, (x - x.mean(reduced.dims(), true)) * (reduced.kept(slope) / freedom));
+    };
+    Step(op, {self}, backward).save(self).output(result).save_output(root ? result : Tensor());
   }
   return result;
 }
@@ -65,18 +62,15 @@ Tensor vector_norm(const char* op, const Tensor& self, double p, IntArrayRef dim
                                      ArrayRef<View>(inputs, p == 2 ? 1 : 2)};
   Tensor result = reduced.run(Combine::kSum, elements, compute).pow(1 / p).to(self.scalar_type());
   if (tape::wanted(self)) {
-    Step(op, {self},
-         [=](Backward& pass) {
-           // Where the norm or an element is zero, so is the gradient.
-           const Tensor x = pass.saved(0), norm = reduced.kept(pass.saved(1)), gradient = reduced.kept(pass.grad());
-           const Tensor divisor = norm.masked_fill(norm == 0, kernel::kInfinity);
-           pass.give(0, p == 2 ? x * (gradient / divisor)
-                               : x.sign() * (x.abs() / divisor).masked_fill((x == 0) | (norm == 0), 1).pow(p - 1) *
-                                     gradient.masked_fill(norm == 0, 0));
-         })
-        .save(self)
-        .output(result)
-        .save_output(result);
+    const auto backward = [=](Backward& pass) {
+      // Where the norm or an element is zero, so is the gradient.
+      const Tensor x = pass.saved(0), norm = reduced.kept(pass.saved(1)), gradient = reduced.kept(pass.grad());
+      const Tensor divisor = norm.masked_fill(norm == 0, kernel::kInfinity);
+      pass.give(0, p == 2 ? x * (gradient / divisor)
+                          : x.sign() * (x.abs() / divisor).masked_fill((x == 0) | (norm == 0), 1).pow(p - 1) *
+                                gradient.masked_fill(norm == 0, 0));
+    };
+    Step(op, {self}, backward).save(self).output(result).save_output(result);
   }
   return result;
 }
@@ -143,13 +137,10 @@ Tensor logsumexp(const Tensor& self, IntArrayRef dims, bool keepdim) {
   Tensor result =
       (reduced.run(Combine::kSum, {weights, compute, {read(self), read(shift)}}, compute).log() + peak).to(type);
   if (tape::wanted(self)) {
-    Step("logsumexp", {self},
-         [=](Backward& pass) {
-           pass.give(0, (pass.saved(0) - reduced.kept(pass.saved(1))).exp() * reduced.kept(pass.grad()));
-         })
-        .save(self)
-        .output(result)
-        .save_output(result);
+    const auto backward = [=](Backward& pass) {
+      pass.give(0, (pass.saved(0) - reduced.kept(pass.saved(1))).exp() * reduced.kept(pass.grad()));
+    };
+    Step("logsumexp", {self}, backward).save(self).output(result).save_output(result);
   }
   return result;
 }

@@ -46,8 +46,9 @@ TensorPair running_extreme(const char* op, Combine combine, const Tensor& self, 
 Tensor into::cumsum(Target target, const Tensor& self, int64_t dim, optional<ScalarType> dtype) {
   const Tensor x = scanned("cumsum", target, self, dtype);
   Tensor result = scan("cumsum", Combine::kSum, x, dim);
-  if (tape::wanted(x))
+  if (tape::wanted(x)) {
     Step("cumsum", {x}, [=](Backward& pass) { pass.give(0, sums_from_end(pass.grad(), dim)); }).output(result);
+  }
   return deliver("cumsum", target, std::move(result));
 }
 
@@ -55,17 +56,14 @@ Tensor into::cumprod(Target target, const Tensor& self, int64_t dim, optional<Sc
   const Tensor x = scanned("cumprod", target, self, dtype);
   Tensor result = scan("cumprod", Combine::kProduct, x, dim);
   if (tape::wanted(x)) {
-    Step("cumprod", {x},
-         [=](Backward& pass) {
-           const Tensor input = pass.saved(0).conj(), products = pass.saved(1).conj();
-           if (input.dim() == 0 || input.numel() == 0) return pass.give(0, pass.grad());
-           if (products.all().item<bool>()) return pass.give(0, sums_from_end(pass.grad() * products, dim) / input);
-           const Tensor before = cat({ones_like(input.slice(dim, 0, 1)), products.slice(dim, 0, -1)}, dim);
-           pass.give(0, before * recur_from_end(pass.grad(), input.slice(dim, 1), dim));
-         })
-        .save(x)
-        .output(result)
-        .save_output(result);
+    const auto backward = [=](Backward& pass) {
+      const Tensor input = pass.saved(0).conj(), products = pass.saved(1).conj();
+      if (input.dim() == 0 || input.numel() == 0) return pass.give(0, pass.grad());
+      if (products.all().item<bool>()) return pass.give(0, sums_from_end(pass.grad() * products, dim) / input);
+      const Tensor before = cat({ones_like(input.slice(dim, 0, 1)), products.slice(dim, 0, -1)}, dim);
+      pass.give(0, before * recur_from_end(pass.grad(), input.slice(dim, 1), dim));
+    };
+    Step("cumprod", {x}, backward).save(x).output(result).save_output(result);
   }
   return deliver("cumprod", target, std::move(result));
 }
@@ -74,17 +72,14 @@ Tensor logcumsumexp(const Tensor& self, int64_t dim) {
   check_type("logcumsumexp", self.scalar_type(), self.is_floating_point());
   Tensor result = scan("logcumsumexp", Combine::kLogSumExp, self, dim);
   if (tape::wanted(self)) {
-    Step("logcumsumexp", {self},
-         [=](Backward& pass) {
-           const Tensor x = pass.saved(0), sums = pass.saved(1).clamp_min(visit_type(x.scalar_type(), []<class T>() {
-             return Scalar(std::numeric_limits<T>::lowest());
-           }));
-           if (x.dim() == 0) return pass.give(0, pass.grad());
-           pass.give(0, (x - sums).exp() * recur_from_end(pass.grad(), (-sums.diff(1, dim)).exp(), dim));
-         })
-        .save(self)
-        .output(result)
-        .save_output(result);
+    const auto backward = [=](Backward& pass) {
+      const Tensor x = pass.saved(0), sums = pass.saved(1).clamp_min(visit_type(x.scalar_type(), []<class T>() {
+        return Scalar(std::numeric_limits<T>::lowest());
+      }));
+      if (x.dim() == 0) return pass.give(0, pass.grad());
+      pass.give(0, (x - sums).exp() * recur_from_end(pass.grad(), (-sums.diff(1, dim)).exp(), dim));
+    };
+    Step("logcumsumexp", {self}, backward).save(self).output(result).save_output(result);
   }
   return result;
 }

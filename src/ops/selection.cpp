@@ -92,8 +92,9 @@ void Selection::scatter(Combine combine, const Tensor& self, const Tensor& sourc
       if (!pass.needs(0)) return;
       Tensor gradient = std::move(pass.grad());
       if (combine == Combine::kReplace) {
-        if (this_thread.grad_enabled || !is_exclusive(gradient) || !gradient.is_contiguous())
+        if (this_thread.grad_enabled || !is_exclusive(gradient) || !gradient.is_contiguous()) {
           gradient = gradient.clone();
+        }
         selection.scatter(combine, gradient, gradient.new_zeros({}));
       }
       pass.give(0, std::move(gradient));

@@ -12,16 +12,14 @@ Tensor normalised(const char* op, const Tensor& self, int64_t dim, optional<Scal
   if (!rows.empty()) rows.executor().softmax(initialise(results), rows.view(), logarithm);
   Tensor result = rows.restore(results, x.scalar_type());
   if (tape::wanted(x)) {
-    Step(op, {x},
-         [=](Backward& pass) {
-           const Tensor y = pass.saved(0), &gradient = pass.grad();
-           if (logarithm) return pass.give(0, gradient - y.exp() * gradient.sum(dim, true));
-           Tensor weighted = gradient * y;
-           const Tensor total = weighted.sum(dim, true);
-           pass.give(0, std::move(weighted).addcmul(y, total, -1));
-         })
-        .output(result)
-        .save_output(result);
+    const auto backward = [=](Backward& pass) {
+      const Tensor y = pass.saved(0), &gradient = pass.grad();
+      if (logarithm) return pass.give(0, gradient - y.exp() * gradient.sum(dim, true));
+      Tensor weighted = gradient * y;
+      const Tensor total = weighted.sum(dim, true);
+      pass.give(0, std::move(weighted).addcmul(y, total, -1));
+    };
+    Step(op, {x}, backward).output(result).save_output(result);
   }
   return result;
 }

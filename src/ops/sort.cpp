@@ -7,13 +7,11 @@ TensorPair picked(const char* op, const Tensor& self, const Rows& rows, const Te
                   bool keepdim) {
   Tensor result = rows.restore(values, self.scalar_type(), keepdim), indices = rows.restore(positions, kLong, keepdim);
   if (tape::wanted(self)) {
-    Step(op, {self},
-         [dim = rows.dim, dropped = result.dim() < self.dim()](Backward& pass) {
-           const auto kept = [&](const Tensor& tensor) { return dropped ? tensor.unsqueeze(dim) : tensor; };
-           pass.sum(0).scatter_add_(dim, kept(pass.saved(0)), kept(pass.grad()));
-         })
-        .save(indices)
-        .output(result);
+    const auto backward = [dim = rows.dim, dropped = result.dim() < self.dim()](Backward& pass) {
+      const auto kept = [&](const Tensor& tensor) { return dropped ? tensor.unsqueeze(dim) : tensor; };
+      pass.sum(0).scatter_add_(dim, kept(pass.saved(0)), kept(pass.grad()));
+    };
+    Step(op, {self}, backward).save(indices).output(result);
   }
   return {std::move(result), std::move(indices)};
 }

@@ -43,8 +43,9 @@ class Subscript {
     SmallVector<Selection::Pick, 2> picks;
     for (const auto& [index, dim] : picks_) {
       int64_t d = dim;
-      for (const Tensor& positions : is_mask(index) ? where(index) : std::vector{index})
+      for (const Tensor& positions : is_mask(index) ? where(index) : std::vector{index}) {
         picks.push_back({positions, d++});
+      }
     }
     DimVector shape, indexed;
     for (const auto& [positions, dim] : picks) {

@@ -40,8 +40,9 @@ bool may_overlap(const Tensor& a, const Tensor& b) {
   // Addresses are compared, and not storages, because several may wrap the same memory.
   const StorageImpl &first = *a.impl()->storage, &second = *b.impl()->storage;
   if (first.data >= second.data + second.nbytes || second.data >= first.data + first.nbytes ||
-      first.device != second.device)
+      first.device != second.device) {
     return false;
+  }
   const auto [a_begin, a_end] = extent(a);
   const auto [b_begin, b_end] = extent(b);
   return a_begin < b_end && b_begin < a_end;

@@ -345,8 +345,9 @@ Tensor view_as_complex(const Tensor& self) {
   for (int64_t& stride : geometry.strides) stride /= 2;
   geometry.offset /= 2;
   Tensor view = retyped(self, geometry, toComplexType(self.scalar_type()));
-  if (tape::wanted(self))
+  if (tape::wanted(self)) {
     Step("view_as_complex", {self}, [](Backward& pass) { pass.give(0, view_as_real(pass.grad())); }).output(view);
+  }
   return view;
 }
 

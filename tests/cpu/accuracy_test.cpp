@@ -158,8 +158,9 @@ void check_half_casts() {
     halves.emplace_back(value);
     floats.insert(floats.end(), {value, middle, std::nextafter(middle, INFINITY), std::nextafter(middle, -INFINITY)});
   }
-  for (const ScalarType type : {kFloat, kDouble, kHalf, kBFloat16})
+  for (const ScalarType type : {kFloat, kDouble, kHalf, kBFloat16}) {
     expect_cast(to_vector(halves, scalar_type_of<T>), type);
+  }
   expect_cast(to_vector(floats, kFloat), scalar_type_of<T>);
   expect_cast(to_vector(special_values(kFloat), kFloat), scalar_type_of<T>);
 }
@@ -179,8 +180,9 @@ TEST(Casts, EveryPairOfTypes) {
         expect_cast(draw(random, range, {37, 41}, from, high == 2), to, strides);
       }
     }
-    if (isDifferentiableType(from) && !isIntegralType(to, false))
+    if (isDifferentiableType(from) && !isIntegralType(to, false)) {
       expect_cast(to_vector(special_values(from), from), to);
+    }
   }
 }
 

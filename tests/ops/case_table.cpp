@@ -8,8 +8,9 @@ namespace {
 
 ScalarType result_type_of(const Case& op, ScalarType type) {
   if ((op.traits & kToBool) != 0) return kBool;
-  if (isIntegralType(type, true))
+  if (isIntegralType(type, true)) {
     return (op.traits & kToFloat) != 0 ? kFloat : (op.traits & kToLong) != 0 ? kLong : type;
+  }
   return (op.traits & kToReal) != 0 ? toRealValueType(type) : type;
 }
 

@@ -32,8 +32,9 @@ HWY_INLINE void copy_elements(Grid to, Grid from, int64_t rows, int64_t columns)
   }
   for (int64_t r = 0; r < rows; ++r, to.data += to.row_stride, from.data += from.row_stride) {
     HWY_UNROLL(4)
-    for (int64_t c = 0; c < columns; ++c)
+    for (int64_t c = 0; c < columns; ++c) {
       std::memcpy(to.data + c * to.column_stride, from.data + c * from.column_stride, Size);
+    }
   }
 }
 
@@ -43,8 +44,9 @@ HWY_INLINE void copy_rows(Grid to, Grid from, int64_t rows, int64_t length) {
   const hn::CappedTag<uint8_t, Width> tag;
   constexpr int64_t kStep = hn::MaxLanes(tag);
   for (int64_t r = 0; r < rows; ++r, to.data += to.row_stride, from.data += from.row_stride) {
-    for (int64_t i = 0; i < length - kStep; i += kStep)
+    for (int64_t i = 0; i < length - kStep; i += kStep) {
       hn::StoreU(hn::LoadU(tag, bytes(from.data + i)), tag, bytes(to.data + i));
+    }
     hn::StoreU(hn::LoadU(tag, bytes(from.data + length - kStep)), tag, bytes(to.data + length - kStep));
   }
 }
@@ -120,8 +122,9 @@ HWY_INLINE void transpose(Grid to, Grid from, int64_t rows, int64_t columns) {
   for (int64_t top = 0; top < whole_rows; top += kLine) {
     for (int64_t left = 0; left < whole_columns; left += kLine) {
       // Each column of the source is a stream of its own, and there are too many for the hardware to foresee.
-      for (int64_t c = left; c < std::min(left + kLine, whole_columns); ++c)
+      for (int64_t c = left; c < std::min(left + kLine, whole_columns); ++c) {
         hwy::Prefetch(moved(from, top + 2 * kLine, c).data);
+      }
       for (int64_t r = top; r < std::min(top + kLine, whole_rows); r += kRows) {
         for (int64_t c = left; c < std::min(left + kLine, whole_columns); c += kColumns) {
           transpose_strip(tag, moved(to, r, c), moved(from, r, c));
@@ -129,10 +132,12 @@ HWY_INLINE void transpose(Grid to, Grid from, int64_t rows, int64_t columns) {
       }
     }
   }
-  if (whole_rows < rows)
+  if (whole_rows < rows) {
     copy_elements<sizeof(T)>(moved(to, whole_rows, 0), moved(from, whole_rows, 0), rows - whole_rows, whole_columns);
-  if (whole_columns < columns)
+  }
+  if (whole_columns < columns) {
     copy_elements<sizeof(T)>(moved(to, 0, whole_columns), moved(from, 0, whole_columns), rows, columns - whole_columns);
+  }
 }
 
 template <int64_t Size>
@@ -144,10 +149,12 @@ void copy(Grid to, Grid from, int64_t rows, int64_t columns) {
   }
   if constexpr (Size <= 8) {
     using T = hwy::UnsignedFromSize<Size>;
-    if (to.column_stride == Size && from.column_stride == 0 && length >= kVectorBytes)
+    if (to.column_stride == Size && from.column_stride == 0 && length >= kVectorBytes) {
       return fill_rows<T>(to, from, rows, columns);
-    if (to.column_stride == Size && from.column_stride == -Size && length >= kVectorBytes)
+    }
+    if (to.column_stride == Size && from.column_stride == -Size && length >= kVectorBytes) {
       return reverse_rows<T>(to, from, rows, columns);
+    }
     if (to.column_stride == Size && from.row_stride == Size) return transpose<T>(to, from, rows, columns);
   }
   copy_elements<Size>(to, from, rows, columns);

@@ -114,8 +114,9 @@ struct Reduction {
 
   static void along_rows(void* results, const char* tile, int64_t rows, int64_t columns, int64_t stride) {
     auto loop = rows_of<0>;
-    if constexpr (kReal)
+    if constexpr (kReal) {
       loop = columns == 2 ? rows_of<2> : columns == 3 ? rows_of<3> : columns == 4 ? rows_of<4> : loop;
+    }
     loop(static_cast<Result*>(results), tile, rows, columns, stride);
   }
 
@@ -148,8 +149,9 @@ struct Reduction {
         for (constexpr int64_t kWidth = 32; c + kWidth <= columns; c += kWidth) {
           for (int64_t r = 0; r < height; ++r) {
 #pragma GCC ivdep
-            for (int64_t j = 0; j < kWidth; ++j)
+            for (int64_t j = 0; j < kWidth; ++j) {
               results[c + j] = combine<How, Result>(results[c + j], get(row(tile, r, stride)[c + j]));
+            }
           }
         }
       }
