@@ -5,9 +5,9 @@ dependencies:
   - cmake=4
   - ninja=1
   - ccache=4
-  - clang-tools=21
-  - clangxx=21
-  - compiler-rt=21
+  - clang-tools=22
+  - clangxx=22
+  - compiler-rt=22
   - gtest=1.17
   - libhwy=1.4
   - sleef=3.9
