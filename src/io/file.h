@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,47 +11,97 @@
 
 namespace wick::io {
 
-/// What reading and writing share: a descriptor, and the wording of errors.
-class File {
- public:
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
+/// Text from a file, quoted and cut short for a message. It is only formatted if the message is.
+struct Quoted {
+  std::string_view text;
+};
+std::ostream& operator<<(std::ostream& out, Quoted quoted);
 
+/// What is being read or written, as errors call it: "load: 'model.pt'", for example.
+class Subject {
+ public:
+  explicit Subject(std::string label) : label_(std::move(label)) {}
+  Subject(const char* op, const std::string& path);
+
+  const char* label() const { return label_.c_str(); }
+  template <class Kind = Error, class... Parts>
+  [[noreturn]] void refuse(const Parts&... cause) const {
+    throw Kind(str(label_, ": ", cause...));
+  }
   template <class Kind = Error, class... Parts>
   void check(bool condition, const Parts&... cause) const {
-    WICK_CHECK_AS(Kind, condition, op_, ": '", path_, "': ", str(cause...));
+    if (!condition) refuse<Kind>(cause...);
   }
-
- protected:
-  File(const char* op, std::string path);
-  ~File();
   /// Throws with the reason in `errno`.
   void check_system(bool succeeded, const char* action) const;
 
-  const char* op_;
-  std::string path_;
-  int descriptor_ = -1;
+ private:
+  std::string label_;
 };
 
-/// A regular file, read from its start.
-class InputFile : public File {
+/// A known number of bytes, read in order.
+class Input : public Subject {
  public:
-  InputFile(const char* op, std::string path);
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  virtual ~Input() = default;
 
+  uint64_t remaining() const { return remaining_; }
   /// Throws unless `bytes` more are there for `part`. Call it before allocating a size that the file itself claims.
   void expect(uint64_t bytes, const char* part) const;
   void read(void* data, size_t bytes, const char* part);
   std::string read(size_t bytes, const char* part);
 
+ protected:
+  Input(Subject subject, uint64_t size) : Subject(std::move(subject)), remaining_(size) {}
+  /// Copies out the next bytes, which `remaining_` no longer counts.
+  virtual void fetch(char* data, size_t bytes) = 0;
+
+  uint64_t remaining_;
+};
+
+/// Bytes that the caller keeps alive.
+class InputBytes : public Input {
+ public:
+  InputBytes(const Subject& subject, std::string_view bytes) : Input(subject, bytes.size()), end_(bytes.end()) {}
+  /// Like `read`, with no copy.
+  std::string_view take(uint64_t bytes, const char* part);
+  std::string_view rest() const { return {end_ - remaining_, end_}; }
+
  private:
-  uint64_t remaining_ = 0;
+  void fetch(char* data, size_t bytes) override;
+
+  std::string_view::iterator end_;
+};
+
+/// Closes a file when it ends.
+struct Descriptor {
+  Descriptor() = default;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  int number = -1;
+};
+
+/// A regular file, read from its start.
+class InputFile : public Input {
+ public:
+  InputFile(const char* op, const std::string& path);
+  /// The whole file, if none of it has been read. Writes to the memory do not reach the file. Null if it is empty.
+  std::shared_ptr<char> map() const;
+
+ private:
+  void fetch(char* data, size_t bytes) override;
+
+  Descriptor file_;
 };
 
 /// Replaces a file in one step, at `commit`. Until then, and after any failure, an earlier file at the path is whole.
 /// A symbolic link is followed, and the permissions of an earlier file are kept.
-class OutputFile : public File {
+class OutputFile : public Subject {
  public:
-  OutputFile(const char* op, std::string path);
+  OutputFile(const char* op, const std::string& path);
   ~OutputFile();
 
   void write(const void* data, size_t bytes);
@@ -58,6 +109,7 @@ class OutputFile : public File {
   void commit();
 
  private:
+  Descriptor file_;
   std::string target_, temporary_;
 };
 

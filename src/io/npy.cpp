@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "core/shape.h"
-#include "io/file.h"
+#include "io/formats.h"
 #include "kernel/view.h"
 
 namespace wick {
@@ -13,17 +13,12 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr std::string_view kMagic = io::kNpyMagic;
 /// All that version 1 can hold. Only structured types, which wick lacks, need more.
 constexpr size_t kLargestHeader = 65535;
 constexpr size_t kAlignment = 64;
 
-struct Format {
-  std::string_view code;
-  ScalarType stored;
-  /// For an unsigned type that wick lacks, a signed one that holds all its values.
-  optional<ScalarType> widened = nullopt;
-};
+using Format = io::ElementFormat;
 constexpr Format kFormats[] = {{"b1", kBool},      {"u1", kByte},         {"i1", kChar},           {"i2", kShort},
                                {"i4", kInt},       {"i8", kLong},         {"f2", kHalf},           {"f4", kFloat},
                                {"f8", kDouble},    {"c8", kComplexFloat}, {"c16", kComplexDouble}, {"u2", kShort, kInt},
@@ -39,7 +34,7 @@ struct Header {
 /// Reads the few Python literals that a header is made of.
 class HeaderParser {
  public:
-  HeaderParser(const io::File& file, std::string_view text) : file_(file), text_(text) {}
+  HeaderParser(const io::Subject& file, std::string_view text) : file_(file), text_(text) {}
 
   Header parse() {
     std::vector<std::string_view> missing = {"descr", "fortran_order", "shape"};
@@ -111,13 +106,13 @@ class HeaderParser {
     header_.big_endian = name.starts_with('>');
   }
 
-  const io::File& file_;
+  const io::Subject& file_;
   std::string_view text_;
   size_t at_ = 0;
   Header header_;
 };
 
-Header read_header(io::InputFile& file) {
+Header read_header(io::Input& file) {
   file.check<ValueError>(file.read(kMagic.size(), "magic string") == kMagic, "it is not a .npy file");
   uint8_t version[2];
   file.read(version, sizeof version, "version");
@@ -144,30 +139,33 @@ std::string preamble(ScalarType type, IntArrayRef shape) {
 
 }  // namespace
 
-Tensor load_npy(const std::string& path) {
-  io::InputFile file("load_npy", path);
-  const Header header = read_header(file);
-  const ScalarType type = header.format.stored;
-  const std::string op = str("load_npy: '", path, '\'');
-  const size_t bytes = checked_bytes(op.c_str(), checked_numel(op.c_str(), header.shape), type);
-  file.expect(bytes, "data");
-
-  // A file in Fortran order holds the transpose.
-  DimVector shape = header.shape;
-  if (header.fortran_order) std::ranges::reverse(shape);
-  Tensor tensor = allocate(op.c_str(), shape, type, kCPU);
+Tensor io::read_elements(Input& input, IntArrayRef shape, const ElementFormat& format, bool big_endian) {
+  const ScalarType type = format.stored;
+  const size_t bytes = checked_bytes(input.label(), checked_numel(input.label(), shape), type);
+  input.expect(bytes, "data");
+  Tensor tensor = allocate(input.label(), shape, type, kCPU);
   char* data = kernel::initialise(tensor).data;
-  file.read(data, bytes, "data");
+  input.read(data, bytes, "data");
 
   if (type == kBool) std::transform(data, data + bytes, data, [](char byte) { return byte != 0; });
-  if (header.big_endian) {
+  if (big_endian) {
     const size_t width = elementSize(toRealValueType(type));
     for (size_t at = 0; at < bytes; at += width) std::reverse(data + at, data + at + width);
   }
-  if (header.format.widened) {
-    tensor = tensor.to(*header.format.widened).bitwise_and((int64_t{1} << 8 * elementSize(type)) - 1);
-  }
+  return format.widened ? tensor.to(*format.widened).bitwise_and((int64_t{1} << 8 * elementSize(type)) - 1) : tensor;
+}
+
+Tensor io::read_npy(Input& input) {
+  Header header = read_header(input);
+  // A file in Fortran order holds the transpose.
+  if (header.fortran_order) std::ranges::reverse(header.shape);
+  const Tensor tensor = read_elements(input, header.shape, header.format, header.big_endian);
   return header.fortran_order ? tensor.numpy_T().clone(MemoryFormat::Contiguous) : tensor;
+}
+
+Tensor load_npy(const std::string& path) {
+  io::InputFile file("load_npy", path);
+  return io::read_npy(file);
 }
 
 void save_npy(const Tensor& tensor, const std::string& path) {

@@ -1,0 +1,36 @@
+// What every fuzzer asks: `load` either throws a `wick::Error`, or gives tensors whose bytes can all be read, and that
+// survive `save` and `load` unchanged.
+#pragma once
+
+#include <cstdlib>
+#include <sstream>
+
+#include "io/containers.h"
+#include "wick/serialize.h"
+
+namespace wick::testing {
+
+inline std::string saved(const NamedTensors& tensors) {
+  std::ostringstream out;
+  save(tensors, out);
+  return out.str();
+}
+
+inline int check_load(const std::string& bytes) {
+  NamedTensors tensors;
+  std::string first;
+  try {
+    load(tensors, bytes.data(), bytes.size());
+    // A broadcast tensor is cheap to load and may be vast to save.
+    std::erase_if(tensors, [](const auto& entry) { return entry.second.numel() > 4096; });
+    if (tensors.size() > 64) tensors.resize(64);
+    first = saved(tensors);
+  } catch (const Error&) {
+    return 0;
+  }
+  load(tensors, first.data(), first.size());
+  if (saved(tensors) != first) std::abort();
+  return 0;
+}
+
+}  // namespace wick::testing
