@@ -1,0 +1,4 @@
+#pragma once
+
+#include "wick/arg.h"
+#include "wick_compat.h"

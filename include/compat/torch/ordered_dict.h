@@ -1,0 +1,4 @@
+#pragma once
+
+#include "wick/ordered_dict.h"
+#include "wick_compat.h"
