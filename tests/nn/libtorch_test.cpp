@@ -155,7 +155,8 @@ Tensor joined(const std::tuple<Tensor, Second>& parts) {
 TEST_F(Libtorch, Recurrence) {
   const Tensor h = wave({3, 2}, 1), c = wave({3, 2}, 2);
   GIVES(-0.1844826133, 1.1173910203, filled(RNNCell(4, 2))(x()));
-  GIVES(0, 0, filled(RNNCell(RNNCellOptions(4, 2).nonlinearity(torch::kReLU).bias(false)))(x(), h));
+  GIVES(6.5235265834, 0.8230241177,
+        filled(RNNCell(RNNCellOptions(4, 2).nonlinearity(torch::kReLU).bias(false)))(-x(), h));
   GIVES(-1.564041239, 0.2181975389, filled(GRUCell(4, 2))(x({4}), h[0]));
   GIVES(-1.1100705925, -0.257320728, joined(filled(LSTMCell(4, 2))(x(), std::make_tuple(h, c))));
   GIVES(2.8559748294, 6.2558143256, joined(filled(RNN(RNNOptions(4, 2).num_layers(2)))(x({5, 3, 4}))));
