@@ -17,3 +17,7 @@ install(CODE [[
        PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread)\\.so")
   file(INSTALL ${libraries} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/wick" FOLLOW_SYMLINK_CHAIN)
 ]])
+
+# For find_package(Torch). The version is that of the libtorch whose API wick has.
+write_basic_package_version_file(TorchConfigVersion.cmake VERSION 2.14.0 COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/TorchConfig.cmake ${PROJECT_BINARY_DIR}/TorchConfigVersion.cmake DESTINATION lib/cmake/wick/torch)

@@ -1,0 +1,6 @@
+// Datasets, transforms, samplers and data loaders.
+#pragma once
+
+#include "wick/data/datasets.h"
+#include "wick/data/loader.h"
+#include "wick/data/transforms.h"

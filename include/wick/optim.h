@@ -1,0 +1,6 @@
+// Optimizers and learning-rate schedulers.
+#pragma once
+
+#include "wick/optim/first_order.h"
+#include "wick/optim/lbfgs.h"
+#include "wick/optim/schedulers.h"
