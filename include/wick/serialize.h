@@ -39,7 +39,7 @@ concept Stateful = requires(T& value, const NamedTensors& state) {
 
 NamedTensors entries(const Tensor& tensor);
 NamedTensors entries(const std::vector<Tensor>& tensors);
-inline const NamedTensors& entries(const NamedTensors& tensors) { return tensors; }
+inline NamedTensors entries(const NamedTensors& tensors) { return tensors; }
 template <Stateful T>
 NamedTensors entries(const T& value) {
   return value.state_dict();
