@@ -21,3 +21,7 @@ install(CODE [[
   # conda's compiler adds its own environment to the search path.
   file(RPATH_SET FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/libwick.so" NEW_RPATH "$ORIGIN/wick")
 ]])
+
+# For find_package(Torch). The version is that of the libtorch whose API wick has.
+write_basic_package_version_file(TorchConfigVersion.cmake VERSION 2.14.0 COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/TorchConfig.cmake ${PROJECT_BINARY_DIR}/TorchConfigVersion.cmake DESTINATION lib/cmake/wick/torch)
