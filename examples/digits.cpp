@@ -1,4 +1,4 @@
-// Trains a small network to read handwritten digits, with nothing but tensors and autograd.
+// Trains a small network to read handwritten digits.
 //
 //   digits examples/data/digits.npy
 #include <wick/wick.h>
@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 
+namespace nn = wick::nn;
 using wick::Tensor;
 using wick::indexing::Slice;
 
@@ -21,58 +22,37 @@ struct Examples {
   Tensor images, labels;
 };
 
-/// A tensor that is learnt by Adam.
-struct Parameter {
-  Parameter(wick::IntArrayRef sizes, int64_t inputs)
-      : value(((wick::rand(sizes) * 2 - 1) / std::sqrt(inputs)).requires_grad_()),
-        mean(wick::zeros(sizes)),
-        square(wick::zeros(sizes)) {}
-
-  void update(double rate) {
-    const wick::NoGradGuard no_grad;
-    ++steps;
-    mean.lerp_(value.grad(), 0.1);
-    square.lerp_(value.grad().square(), 0.001);
-    value.addcdiv_(mean, (square / (1 - std::pow(0.999, steps))).sqrt() + 1e-8, -rate / (1 - std::pow(0.9, steps)));
-    value.mutable_grad().reset();
-  }
-
-  Tensor value, mean, square;
-  int steps = 0;
-};
-
 struct Network {
-  Tensor scores(const Tensor& images) const {
-    const Tensor hidden = wick::linear(images, parameters[0].value, parameters[1].value).relu();
-    return wick::linear(hidden, parameters[2].value, parameters[3].value);
-  }
-
-  Tensor predict(const Tensor& images) const {
+  Tensor predict(const Tensor& images) {
     const wick::InferenceMode inference;
-    return scores(images).argmax(1);
+    return layers->forward(images).argmax(1);
   }
 
-  double accuracy(const Examples& examples) const {
+  double accuracy(const Examples& examples) {
     return (predict(examples.images) == examples.labels).mean(wick::kDouble).item<double>();
   }
 
   /// Returns the mean loss.
   double train_epoch(const Examples& examples, double rate) {
+    optimizer.param_groups()[0].options().set_lr(rate);
     double total = 0;
     for (const Tensor& batch : wick::randperm(examples.labels.size(0)).split(kBatch)) {
       const Tensor images = examples.images.index({batch}), labels = examples.labels.index({batch});
       // A little noise keeps the network from learning the examples by heart.
       const Tensor loss =
-          -scores(images + 0.15 * wick::randn_like(images)).log_softmax(1).gather(1, labels.unsqueeze(1)).mean();
+          nn::functional::cross_entropy(layers->forward(images + 0.15 * wick::randn_like(images)), labels);
+      optimizer.zero_grad();
       loss.backward();
-      for (Parameter& parameter : parameters) parameter.update(rate);
+      optimizer.step();
+      ++steps;
       total += loss.item<double>() * static_cast<double>(batch.size(0));
     }
     return total / static_cast<double>(examples.labels.size(0));
   }
 
-  std::vector<Parameter> parameters = {
-      {{kHidden, kPixels}, kPixels}, {{kHidden}, kPixels}, {{kDigits, kHidden}, kHidden}, {{kDigits}, kHidden}};
+  nn::Sequential layers{nn::Linear(kPixels, kHidden), nn::ReLU(), nn::Linear(kHidden, kDigits)};
+  wick::optim::Adam optimizer{layers->parameters()};
+  int steps = 0;
 };
 
 void draw(const Tensor& images, const Tensor& labels, const Tensor& predictions) {
@@ -117,8 +97,7 @@ double run(const char* path) {
   draw(held_out.images.index({shown}), held_out.labels.index({shown}), network.predict(held_out.images.index({shown})));
   const double accuracy = network.accuracy(held_out);
   std::printf("\nAccuracy on held-out digits: %.1f%%\nTrained %d steps in %.0f ms, with %s vectors and %d threads\n",
-              100 * accuracy, network.parameters[0].steps, time.count(), wick::vector_target().c_str(),
-              wick::get_num_threads());
+              100 * accuracy, network.steps, time.count(), wick::vector_target().c_str(), wick::get_num_threads());
   return accuracy;
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # A folder may use itself and the folders before it.
-LAYERS = ["core", "kernel", "cpu", "tape", "ops", "autograd", "io"]
+LAYERS = ["core", "kernel", "cpu", "tape", "ops", "autograd", "io", "nn", "optim", "data"]
 
 
 def includes(path: Path) -> list[str]:

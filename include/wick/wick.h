@@ -1,5 +1,9 @@
 // All of wick.
 #pragma once
 
+#include "wick/data.h"
 #include "wick/io/npy.h"
+#include "wick/nn.h"
+#include "wick/optim.h"
+#include "wick/serialize.h"
 #include "wick/tensors.h"

@@ -22,7 +22,7 @@ double integer_power(double x, int64_t n) {
 /// The sum of (x + i)^-s over i from 0, by Euler-Maclaurin. For s = 1, where that diverges, it is -digamma(x).
 double zeta(int64_t s, double x) {
   double sum = 0;
-  for (int i = 0; i < 32 && x < 12 + static_cast<double>(s); ++i, ++x) sum += integer_power(1 / x, s);
+  for (int i = 0; i < 32 && x < 12 + static_cast<double>(s); ++i) sum += integer_power(1 / x++, s);
   const double first = integer_power(1 / x, s);
   auto order = static_cast<double>(s);
   sum += first / 2 + (s == 1 ? -std::log(x) : first * x / (order - 1));

@@ -100,6 +100,7 @@ TEST_P(Accuracy, IsWithinFourUlps) {
     }
     const Line actual = to_array(GetParam().op(to_tensor(to_vector(xs, type)), to_tensor(to_vector(ys, type)))).values;
     std::vector<double> errors;
+    errors.reserve(xs.size());
     for (size_t i = 0; i < xs.size(); ++i) {
       errors.push_back((type == kFloat ? ulps<float> : ulps<double>)(actual[i].real(),
                                                                      GetParam().exact(xs[i].real(), ys[i].real())));

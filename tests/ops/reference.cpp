@@ -297,10 +297,11 @@ double erfinv(double y) {
 double polygamma(int n, double x) {
   // The recurrence moves x to where three terms of the asymptotic series are enough.
   double result = 0;
-  for (; x < 40; ++x) {
+  while (x < 40) {
     double term = -1 / x;
     for (int i = 1; i <= n; ++i) term *= -i / x;
     result += term;
+    ++x;
   }
   // The nth derivative of x^-p.
   const auto derivative = [&](int p) {

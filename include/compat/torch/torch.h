@@ -1,4 +1,9 @@
 #pragma once
 
+// Programs rely on libtorch including these.
+#include <chrono>
+#include <iomanip>
+#include <iostream>
+
 #include "wick/wick.h"
 #include "wick_compat.h"
