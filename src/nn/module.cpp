@@ -116,7 +116,7 @@ Module& Module::operator=(const Module&) = default;
 Module& Module::operator=(Module&&) noexcept = default;
 Module::~Module() = default;
 
-const std::string& Module::name() const { return name_ ? *name_ : detail::type_name(typeid(*this)); }
+const std::string& Module::name() const { return name_.empty() ? detail::type_name(typeid(*this)) : name_; }
 
 std::shared_ptr<Module> Module::clone(const optional<Device>& /*device*/) const {
   fail("clone: ", name(), " must derive from Cloneable<", name(), ">");

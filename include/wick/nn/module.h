@@ -144,7 +144,8 @@ class Module : public std::enable_shared_from_this<Module> {
   /// Assigns a deep copy of `source`, so that the parent's handles to this module stay right.
   virtual void become_clone_of(const Module& source, const optional<Device>& device);
 
-  optional<std::string> name_;
+  /// Empty for the name of the class.
+  std::string name_;
   bool is_training_ = true;
 };
 
