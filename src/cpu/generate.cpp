@@ -33,7 +33,8 @@ void shape_bits(void* bits, size_t bytes, kernel::Distribution distribution) {
 }  // namespace
 
 void CpuExecutor::sequence(const View& out, const Scalar& start, const Scalar& step) {
-  if (start.isIntegral(true) && step.isIntegral(true)) return fill_sequence(out, start.toLong(), step.toLong());
+  if (start.isIntegral(true) && step.isIntegral(true) && !isDifferentiableType(out.type))
+    return fill_sequence(out, start.toLong(), step.toLong());
   fill_sequence(out, start.toDouble(), step.toDouble());
 }
 

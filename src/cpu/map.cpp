@@ -220,7 +220,8 @@ void CpuExecutor::map(ArrayRef<View> outputs, const Elements& elements) {
 }
 
 void CpuExecutor::copy(const View& to, const View& from) {
-  const bool streaming = should_stream(to, from);
+  // A narrowing cast is bound by its reads, and staging it for streaming only slows those.
+  const bool streaming = should_stream(to, from) && elementSize(to.type) >= elementSize(from.type);
   if (to.contiguous && from.contiguous && to.numel == from.numel && !streaming) {
     const CastLoop cast = kernels().cast(to.type, from.type);
     return parallel_for(0, to.numel, 2 * kGrain - 1, [&](int64_t first, int64_t last) {

@@ -72,7 +72,7 @@ class Executor {
   /// For each true of a contiguous mask, the element of a contiguous source, or with no source its int64 coordinates.
   virtual void compact(const View& out, const View& mask, const View* source) = 0;
 
-  /// Fills a contiguous view with `start + i * step`, worked out in int64 if both are integers and else in double.
+  /// Fills a contiguous view with `start + i * step`, worked out in int64 if all three are integers, or in double.
   virtual void sequence(const View& out, const Scalar& start, const Scalar& step) = 0;
   /// Fills a contiguous view. It uses up as many bytes of the stream as it has, rounded up to a step.
   virtual void random(const View& out, Distribution distribution, Generator::Position position) = 0;
