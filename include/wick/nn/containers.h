@@ -225,7 +225,7 @@ class FunctionalImpl : public Cloneable<FunctionalImpl> {
   explicit FunctionalImpl(Function function);
   template <class Callable, class First, class... Rest>
   FunctionalImpl(Callable callable, First first, Rest... rest)
-      : FunctionalImpl([=](Tensor input) mutable { return callable(std::move(input), first, rest...); }) {}
+      : FunctionalImpl([=](Tensor&& input) mutable { return callable(std::move(input), first, rest...); }) {}
 
   Tensor forward(Tensor input);
   Tensor operator()(Tensor input) { return forward(std::move(input)); }
