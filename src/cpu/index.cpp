@@ -1,6 +1,7 @@
 // Gather and scatter. In their plans operand 0 is the output, the indices follow, and the source is last.
 #include <cstring>
 
+#include "core/pool.h"
 #include "cpu/executor.h"
 #include "cpu/simd/combine.h"
 #include "cpu/simd/kernels.h"
@@ -138,9 +139,7 @@ void scatter_line(const Walk& walk, const int64_t* offsets, int64_t count, Share
   }
   const bool dense = length >= 16 && walk.has_dense_runs(kSize);
   const MapLoop add = How == kSum && dense ? kernels().map(kernel::Op::add, scalar_type_of<T>) : nullptr;
-  walk.each(offsets, count, [=](char* to, const char* from, int64_t shift) {
-    if (shift < share.first || shift >= share.last) return;
-    to += shift * kSize;
+  const auto put_run = [=](char* to, const char* from) {
     if (How == kReplace && dense) {
       std::memcpy(to, from, length * kSize);
     } else if (const void* operands[] = {to, from}; add != nullptr) {
@@ -148,7 +147,22 @@ void scatter_line(const Walk& walk, const int64_t* offsets, int64_t count, Share
     } else {
       for (int64_t i = 0; i < length; ++i) put(to + i * to_step, from + i * from_step);
     }
+  };
+  if (share.last == INT64_MAX) {
+    return walk.each(offsets, count,
+                     [=](char* to, const char* from, int64_t shift) { put_run(to + shift * kSize, from); });
+  }
+  // Listing this thread's runs first needs no unpredictable branch, and shows what to fetch next.
+  const pool::Scratch<std::pair<char*, const char*>> runs(count);
+  int64_t own = 0;
+  walk.each(offsets, count, [&](char* to, const char* from, int64_t shift) {
+    runs[own] = {to + shift * kSize, from};
+    own += shift >= share.first && shift < share.last ? 1 : 0;
   });
+  for (int64_t i = 0; i < own; ++i) {
+    for (int64_t ahead = 0; ahead < 256; ahead += 64) __builtin_prefetch(runs[std::min(i + 2, own - 1)].second + ahead);
+    put_run(runs[i].first, runs[i].second);
+  }
 }
 
 /// Shares a plan among threads, as pieces of its innermost loop: `body(offsets, length)`. A step costs `work`.
@@ -223,8 +237,9 @@ void CpuExecutor::scatter(Combine combine, const View& out, const View& source, 
   }
   int64_t places = 1;
   for (const Index& index : indices.list) places += (index.size - 1) * index.stride;
-  parallel_for(0, places, walk.run.size >= 16 && out.numel > kGrain ? 1 : places,
-               [&](int64_t first, int64_t last) { scatter_part(0, 0, walk.line.size, {first, last}); });
+  parallel_for(0, places, walk.run.size >= 16 && out.numel > kGrain ? 1 : places, [&](int64_t first, int64_t last) {
+    scatter_part(0, 0, walk.line.size, last - first == places ? Share() : Share{first, last});
+  });
 }
 
 }  // namespace wick::cpu

@@ -186,6 +186,20 @@ TEST(Faults, LongRowsSortAndSelectAsShortOnesDo) {
   }
 }
 
+TEST(Faults, ThreadsThatShareAScatterKeepItsOrder) {
+  const Tensor rows = randint(37, {3001}), updates = randn({3001, 33});
+  Tensor sums = zeros({37, 33}), latest = zeros({37, 33});
+  for (int64_t i = 0; i < rows.numel(); ++i) {
+    sums[rows[i]] += updates[i];
+    latest[rows[i]] = updates[i];
+  }
+  for (const int threads : {1, 2, 8}) {
+    const ThreadCount count(threads);
+    EXPECT_MATCHES(zeros_like(sums).index_add_(0, rows, updates), sums);
+    EXPECT_MATCHES(zeros_like(sums).index_copy_(0, rows, updates), latest);
+  }
+}
+
 // From 16 MiB, results are written past the cache by loops of their own.
 TEST(Faults, LargeResultsAreWhatTheirPartsAre) {
   const Tensor a = rand({2051, 2051}), row = rand({2051}), order = randperm(2051);
